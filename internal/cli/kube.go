@@ -1,41 +1,31 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
-	"github.com/caulk-dev/caulk/internal/collect/endpoint"
 	"github.com/caulk-dev/caulk/internal/collect/pod"
 	"github.com/caulk-dev/caulk/internal/collect/workload"
 )
 
 // kubeFlags say which pod to sample, and how to reach its cluster.
 type kubeFlags struct {
+	kubectlFlags
 	// set has the flags that help describes, and rare has the rest of kubectl's.
 	set, rare              *pflag.FlagSet
-	config                 *genericclioptions.ConfigFlags
 	selector, container    string
 	pprofPort, metricsPort pod.Port
 }
 
 func (f *kubeFlags) register(cmd *cobra.Command) {
-	f.config = genericclioptions.NewConfigFlags(false)
-	f.config.CacheDir = nil // Nothing is cached.
-	all := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
-	f.config.AddFlags(all)
-
+	all := f.flagSet()
 	f.set, f.rare = pflag.NewFlagSet("pod", pflag.ContinueOnError), pflag.NewFlagSet("rare", pflag.ContinueOnError)
 	f.set.SortFlags = false
 	describe := func(name, usage string) {
@@ -92,55 +82,6 @@ type podPlace struct {
 	namespace, context string
 	// avoid is the UID of a pod not to take.
 	avoid string
-}
-
-// A cluster is one context of the kubeconfig.
-type cluster struct {
-	// context is empty inside a cluster, where there is no kubeconfig.
-	context, namespace string
-	config             func() (*rest.Config, error)
-}
-
-// cluster reads the kubeconfig, and makes no connection. The context is fixed from here on, so that
-// a later "kubectl config use-context" does not move a recording.
-func (f *kubeFlags) cluster(place podPlace) (cluster, error) {
-	c := cluster{context: cmp.Or(place.context, *f.config.Context)}
-	load := func() clientcmd.ClientConfig { return inContext(f.config, c.context).ToRawKubeConfigLoader() }
-	unusable := func(err error) error {
-		return fmt.Errorf("cannot use the kubeconfig: %s. Check --kubeconfig and --context; kubectl config get-contexts lists the contexts",
-			strings.TrimRight(endpoint.RedactURLs(err.Error()), ". \n"))
-	}
-	raw, err := load().RawConfig()
-	if err != nil {
-		return c, unusable(err)
-	}
-	c.context = cmp.Or(c.context, raw.CurrentContext)
-	loader := load()
-	config, err := loader.ClientConfig()
-	// With nothing to go on, client-go falls back on whatever listens on localhost:8080.
-	guessed := err == nil && config.Host == clientcmd.ClusterDefaults.Server && c.context == "" && *f.config.APIServer == "" && *f.config.ClusterName == ""
-	if guessed || errors.Is(err, genericclioptions.ErrEmptyConfig) {
-		return c, errors.New("no cluster is configured. Give --kubeconfig or --context, or set KUBECONFIG; if you meant a file, check its path")
-	}
-	if err == nil {
-		c.namespace, _, err = loader.Namespace()
-	}
-	if err != nil {
-		return c, unusable(err)
-	}
-	c.namespace = cmp.Or(place.namespace, c.namespace)
-	c.config = func() (*rest.Config, error) { return load().ClientConfig() }
-	return c, nil
-}
-
-// inContext returns kubectl's flags with another context. They hold locks, so they cannot be copied whole.
-func inContext(f *genericclioptions.ConfigFlags, context string) *genericclioptions.ConfigFlags {
-	return &genericclioptions.ConfigFlags{
-		KubeConfig: f.KubeConfig, Context: &context, ClusterName: f.ClusterName, AuthInfoName: f.AuthInfoName, Namespace: f.Namespace,
-		APIServer: f.APIServer, TLSServerName: f.TLSServerName, Insecure: f.Insecure, CAFile: f.CAFile, ProxyURL: f.ProxyURL,
-		CertFile: f.CertFile, KeyFile: f.KeyFile, BearerToken: f.BearerToken, Timeout: f.Timeout, DisableCompression: f.DisableCompression,
-		Impersonate: f.Impersonate, ImpersonateUID: f.ImpersonateUID, ImpersonateGroup: f.ImpersonateGroup, ImpersonateUserExtra: f.ImpersonateUserExtra,
-	}
 }
 
 // openPod finds the container that ref names, and fills in t.

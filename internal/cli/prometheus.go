@@ -135,7 +135,7 @@ func (c *diagnoseCommand) historySources(args []string) (sick, healthy sources, 
 	case named.pod.Selector == "":
 		c.scope.Workload = named.pod.String()
 	}
-	c.scope.Namespace, c.scope.Container = *c.live.kube.config.Namespace, c.live.kube.container
+	c.scope.Namespace, c.scope.Container = c.live.kube.overrides.Context.Namespace, c.live.kube.container
 	if sick.pid = c.live.pid; c.live.set.Changed("for") && !sick.isLive() {
 		sick.pod = named.pod
 	}
