@@ -29,6 +29,8 @@ var figureNames = map[string]evidence.Figure{
 	"process_shmem":    evidence.ProcessShmem,
 	"process_huge":     evidence.ProcessHuge,
 	"lazy_free":        evidence.LazyFree,
+	"heap_resident":    evidence.HeapResident,
+	"zombies":          evidence.Zombies,
 	"usage":            evidence.Usage,
 	"working_set":      evidence.WorkingSet,
 	"limit":            evidence.Limit,

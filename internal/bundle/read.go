@@ -117,6 +117,9 @@ func (r *reader) add(rec record) {
 	case rec.Kill != nil:
 		k := rec.Kill
 		ev.Kills = append(ev.Kills, evidence.Kill{Origin: k.Origin.model(), Process: k.Process, NodeWide: k.NodeWide, Figures: r.figures(k.Figures)})
+	case rec.Crash != nil:
+		c := rec.Crash
+		ev.Crashes = append(ev.Crashes, evidence.Crash{Origin: c.Origin.model(), Request: float64(c.Request), InUse: float64(c.InUse), Frames: convert(c.Frames, r.frame)})
 	case rec.Table != nil:
 		ev.Tables = append(ev.Tables, r.table(rec.Table))
 	case rec.Pod != nil:
@@ -208,7 +211,7 @@ func (c *container) model() evidence.Container {
 	return evidence.Container{
 		Origin: c.Origin.model(), Workload: c.Workload, Namespace: c.Namespace, Name: c.Name, Image: c.Image,
 		Default: c.Default, Sidecar: c.Sidecar, Limit: float64(c.Limit), GoMemoryLimit: float64(c.GoMemoryLimit), HiddenEnv: c.HiddenEnv,
-		Restarts: c.Restarts, OOMKilled: c.OOMKilled, KilledAt: c.KilledAt,
+		Restarts: c.Restarts, OOMKilled: c.OOMKilled, KilledAt: c.KilledAt, KilledAfter: c.KilledAfter,
 		MemoryVolumes: convert(c.MemoryVolumes, func(v volume) evidence.MemoryVolume {
 			return evidence.MemoryVolume{Name: v.Name, MountPath: v.MountPath, SizeLimit: float64(v.SizeLimit)}
 		}),

@@ -18,7 +18,7 @@ import (
 
 // Version is the version that is written. Raise it for any new record, field or figure: a reader
 // refuses what it does not know, since it would otherwise diagnose from a part of the evidence.
-const Version = 1
+const Version = 2
 
 // EntryName is the name of the file in the zip.
 const EntryName = "evidence.jsonl"
@@ -44,6 +44,7 @@ type record struct {
 	Snapshot  *snapshot  `json:"snapshot,omitempty"`
 	Container *container `json:"container,omitempty"`
 	Kill      *kill      `json:"kill,omitempty"`
+	Crash     *crash     `json:"crash,omitempty"`
 	Table     *table     `json:"table,omitempty"`
 	Pod       *pod       `json:"pod,omitempty"`
 	Log       *sighting  `json:"log,omitempty"`
@@ -121,20 +122,21 @@ type label struct {
 }
 
 type container struct {
-	Origin        origin    `json:"origin,omitzero"`
-	Workload      string    `json:"workload,omitempty"`
-	Namespace     string    `json:"namespace,omitempty"`
-	Name          string    `json:"name,omitempty"`
-	Image         string    `json:"image,omitempty"`
-	Default       bool      `json:"default,omitempty"`
-	Sidecar       bool      `json:"sidecar,omitempty"`
-	Limit         number    `json:"limit,omitempty"`
-	GoMemoryLimit number    `json:"go_memory_limit,omitempty"`
-	HiddenEnv     bool      `json:"hidden_env,omitempty"`
-	MemoryVolumes []volume  `json:"memory_volumes,omitempty"`
-	Restarts      int       `json:"restarts,omitempty"`
-	OOMKilled     bool      `json:"oom_killed,omitempty"`
-	KilledAt      time.Time `json:"killed_at,omitzero"`
+	Origin        origin        `json:"origin,omitzero"`
+	Workload      string        `json:"workload,omitempty"`
+	Namespace     string        `json:"namespace,omitempty"`
+	Name          string        `json:"name,omitempty"`
+	Image         string        `json:"image,omitempty"`
+	Default       bool          `json:"default,omitempty"`
+	Sidecar       bool          `json:"sidecar,omitempty"`
+	Limit         number        `json:"limit,omitempty"`
+	GoMemoryLimit number        `json:"go_memory_limit,omitempty"`
+	HiddenEnv     bool          `json:"hidden_env,omitempty"`
+	MemoryVolumes []volume      `json:"memory_volumes,omitempty"`
+	Restarts      int           `json:"restarts,omitempty"`
+	OOMKilled     bool          `json:"oom_killed,omitempty"`
+	KilledAt      time.Time     `json:"killed_at,omitzero"`
+	KilledAfter   time.Duration `json:"killed_after_ns,omitempty"`
 }
 
 type volume struct {
@@ -148,6 +150,13 @@ type kill struct {
 	Process  string            `json:"process,omitempty"`
 	NodeWide bool              `json:"node_wide,omitempty"`
 	Figures  map[string]number `json:"figures,omitempty"`
+}
+
+type crash struct {
+	Origin  origin `json:"origin,omitzero"`
+	Request number `json:"request,omitempty"`
+	InUse   number `json:"in_use,omitempty"`
+	Frames  []int  `json:"frames,omitempty"`
 }
 
 type table struct {

@@ -67,6 +67,9 @@ func (w *writer) evidence(ev *evidence.Evidence) {
 	for _, k := range ev.Kills {
 		w.record(record{Kill: &kill{Origin: wireOrigin(k.Origin), Process: k.Process, NodeWide: k.NodeWide, Figures: wireFigures(&k.Figures)}})
 	}
+	for _, c := range ev.Crashes {
+		w.record(record{Crash: &crash{Origin: wireOrigin(c.Origin), Request: number(c.Request), InUse: number(c.InUse), Frames: convert(c.Frames, w.frame)}})
+	}
 	for _, t := range ev.Tables {
 		w.table(t)
 	}
@@ -168,7 +171,7 @@ func wireContainer(c evidence.Container) *container {
 	return &container{
 		Origin: wireOrigin(c.Origin), Workload: c.Workload, Namespace: c.Namespace, Name: c.Name, Image: c.Image,
 		Default: c.Default, Sidecar: c.Sidecar, Limit: number(c.Limit), GoMemoryLimit: number(c.GoMemoryLimit), HiddenEnv: c.HiddenEnv,
-		Restarts: c.Restarts, OOMKilled: c.OOMKilled, KilledAt: c.KilledAt,
+		Restarts: c.Restarts, OOMKilled: c.OOMKilled, KilledAt: c.KilledAt, KilledAfter: c.KilledAfter,
 		MemoryVolumes: convert(c.MemoryVolumes, func(v evidence.MemoryVolume) volume {
 			return volume{Name: v.Name, MountPath: v.MountPath, SizeLimit: number(v.SizeLimit)}
 		}),

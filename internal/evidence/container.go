@@ -27,6 +27,8 @@ type Container struct {
 	// OOMKilled says that its current or last run ended in an OOM kill, at KilledAt if that is known.
 	OOMKilled bool
 	KilledAt  time.Time
+	// KilledAfter is how long that run had lasted, or 0 if that is unknown.
+	KilledAfter time.Duration
 }
 
 // A MemoryVolume is an emptyDir that is kept in memory.
@@ -45,4 +47,13 @@ type Kill struct {
 	NodeWide bool
 	// Figures are the container's and the process's at that moment, as far as the report gives them.
 	Figures Figures
+}
+
+// A Crash is the Go runtime's report that the system refused it memory. Sizes are in bytes, or 0 if unknown.
+type Crash struct {
+	Origin Origin
+	// Request is the size of the allocation that failed, and InUse that of the heap at the time.
+	Request, InUse float64
+	// Frames are the stack of that allocation, innermost first. There may be none.
+	Frames []Frame
 }

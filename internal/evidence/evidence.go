@@ -16,6 +16,10 @@ type Evidence struct {
 	Containers []Container
 	// Kills are the kernel's reports of OOM kills.
 	Kills []Kill
+	// Crashes are the runtime's reports of running out of memory.
+	Crashes []Crash
+	// Defunct are the commands of the zombies that a list of processes shows. The figure Zombies counts them.
+	Defunct []Sighting
 	// Tables are pprof's reports, which have functions but no whole stacks. Two of them may be one
 	// profile seen twice, two pods or two moments.
 	Tables []*Table

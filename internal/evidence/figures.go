@@ -58,6 +58,10 @@ const (
 	ProcessHuge
 	// LazyFree is the part of ProcessAnon that was given up with MADV_FREE and not yet taken back.
 	LazyFree
+	// HeapResident is the part of ProcessAnon that lies at the addresses of Go's heap.
+	HeapResident
+	// Zombies counts the children that have exited and were never waited for.
+	Zombies
 
 	// The figures of the container's cgroup, in the meaning that cgroup v2 gives them.
 

@@ -30,13 +30,13 @@ const (
 		Container.OOMKilled Container.KilledAt MemoryVolume.SizeLimit Kill.Origin Kill.NodeWide Kill.Figures
 		Table.Origin Table.Time Table.Measure Table.Total Table.Diff Table.Filtered Table.Rows Row.Frame Row.Flat
 		Row.Cum Row.Callers Call.Frame Call.Value PodUsage.Origin PodUsage.WorkingSet Sighting.Origin Sighting.Phrase
-		Sighting.Count`
+		Sighting.Count Evidence.Crashes Crash.Origin Crash.Request Crash.InUse Crash.Frames Container.KilledAfter`
 	replaced = `Lifetime.Pod Build.ID Build.Binary Build.Image Snapshot.Name Family.Name Label.Name Origin.Source
 		Wait.Reason Frame.Function Frame.File Container.Workload Container.Namespace Container.Name Container.Image
 		MemoryVolume.Name MemoryVolume.MountPath Kill.Process Table.Binary PodUsage.Namespace PodUsage.Pod
 		PodUsage.Container Evidence.Warnings`
 	// The version and the sum are dropped unless they are a release's and a known metric's.
-	dropped = `Evidence.ProseFigures Evidence.Recognised Build.GoVersion Family.Sum`
+	dropped = `Evidence.Defunct Evidence.ProseFigures Evidence.Recognised Build.GoVersion Family.Sum`
 )
 
 func TestEveryFieldOfTheModelHasAKnownFate(t *testing.T) {

@@ -37,7 +37,7 @@ func Redact(ev *evidence.Evidence, known *catalog.Catalog, key *Key, opts Option
 	r := newRedactor(ev, known, key, opts)
 	out := &evidence.Evidence{Logs: r.sightings(ev.Logs), Mentions: r.sightings(ev.Mentions)}
 	// The engine surveys the tables together with each lifetime.
-	rows := tableFrames(ev.Tables)
+	rows := looseFrames(ev)
 	code := codebase.New(rows, "", known, opts.Own)
 	for _, life := range ev.Lifetimes {
 		code = codebase.New(append(stackFrames(life), rows...), "", known, opts.Own)
@@ -58,6 +58,9 @@ func Redact(ev *evidence.Evidence, known *catalog.Catalog, key *Key, opts Option
 	for _, k := range ev.Kills {
 		out.Kills = append(out.Kills, evidence.Kill{Origin: r.origin(k.Origin), Process: r.name(k.Process), NodeWide: k.NodeWide, Figures: k.Figures})
 	}
+	for _, c := range ev.Crashes {
+		out.Crashes = append(out.Crashes, tables.crash(c))
+	}
 	if n := len(ev.Warnings); n > 0 {
 		out.Warnings = []evidence.Warning{{Message: "the original files gave " + units.Count(float64(n), "warning") +
 			", left out of the bundle; its sender sees them by running caulk diagnose on those files"}}
@@ -67,7 +70,7 @@ func Redact(ev *evidence.Evidence, known *catalog.Catalog, key *Key, opts Option
 
 func newRedactor(ev *evidence.Evidence, known *catalog.Catalog, key *Key, opts Options) *redactor {
 	r := &redactor{allowList: newAllowList(known), key: key, plain: codebase.New(nil, "", known, nil), binaries: set{}, kept: newTally()}
-	frames := tableFrames(ev.Tables)
+	frames := looseFrames(ev)
 	for _, life := range ev.Lifetimes {
 		frames = append(frames, stackFrames(life)...)
 		r.binaries.add(life.Build.Binary)
@@ -107,9 +110,13 @@ func stackFrames(life *evidence.Lifetime) []evidence.Frame {
 	return frames
 }
 
-func tableFrames(tables []*evidence.Table) []evidence.Frame {
+// looseFrames returns the frames that belong to no lifetime.
+func looseFrames(ev *evidence.Evidence) []evidence.Frame {
 	var frames []evidence.Frame
-	for _, t := range tables {
+	for _, c := range ev.Crashes {
+		frames = append(frames, c.Frames...)
+	}
+	for _, t := range ev.Tables {
 		for _, row := range t.Rows {
 			frames = append(frames, row.Frame)
 		}
@@ -180,11 +187,19 @@ func (r *framer) table(t *evidence.Table) *evidence.Table {
 	return out
 }
 
+func (r *framer) crash(c evidence.Crash) evidence.Crash {
+	out := evidence.Crash{Origin: r.origin(c.Origin), Request: c.Request, InUse: c.InUse}
+	for _, f := range c.Frames {
+		out.Frames = append(out.Frames, r.frame(f))
+	}
+	return out
+}
+
 func (r *redactor) container(c evidence.Container) evidence.Container {
 	out := evidence.Container{
 		Origin: r.origin(c.Origin), Workload: r.workload(c.Workload), Namespace: r.namespace(c.Namespace), Name: r.name(c.Name), Image: r.image(c.Image),
 		Default: c.Default, Sidecar: c.Sidecar, Limit: c.Limit, GoMemoryLimit: c.GoMemoryLimit, HiddenEnv: c.HiddenEnv,
-		Restarts: c.Restarts, OOMKilled: c.OOMKilled, KilledAt: c.KilledAt.UTC(),
+		Restarts: c.Restarts, OOMKilled: c.OOMKilled, KilledAt: c.KilledAt.UTC(), KilledAfter: c.KilledAfter,
 	}
 	for _, v := range c.MemoryVolumes {
 		out.MemoryVolumes = append(out.MemoryVolumes, evidence.MemoryVolume{
