@@ -40,7 +40,7 @@ func newHolders(streams Streams) *cobra.Command {
 		Long: `Show who holds a Go program's memory: the maps, slices and goroutines where it piles up,
 the path to each, and the code that allocated it. The binary may be stripped.
 
---pid stops the process while its memory is copied, and needs linux/amd64 and the right
+--pid stops the process while its memory is copied, and needs Linux and the right
 to trace it. A SNAPSHOT, which --save writes, can be read on any machine. It can hold
 the program's secrets; a report does not.`,
 		Example: `  caulk holders --pid 4242
@@ -53,7 +53,7 @@ the program's secrets; a report does not.`,
 	flags.SortFlags = false
 	flags.Var(&c.pid, "pid", "copy the heap of this local process")
 	c.maxPause.register(cmd)
-	flags.StringVar(&c.save, "save", "", "only write a snapshot to this `file`, in little memory, to analyse elsewhere")
+	flags.StringVar(&c.save, "save", "", "only write a snapshot to this `file`, in little memory, to analyse elsewhere; - is standard output")
 	flags.StringVar(&c.base, "base", "", "show which holder grew since this earlier `snapshot`")
 	flags.Var(&c.format, "format", "how to write the result: text, json or pprof")
 	flags.StringVarP(&c.output, "output", "o", "", "write the result to this `file`; a name that ends in .json, .pprof or .pb.gz implies its format")
@@ -117,10 +117,12 @@ func (c *holdersCommand) checkUsage(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("there is no file %s. For a process, use --pid %[1]s", args[0])
 	case c.pid == 0 && (given("save") || given("max-pause")):
 		return errors.New("--save and --max-pause apply to a running process. Give --pid, or leave them out")
-	case given("save") && (c.save == "" || c.save == "-"), given("base") && c.base == "":
+	case given("save") && c.save == "", given("base") && c.base == "":
 		return errors.New("--save and --base each take the name of a file")
 	case c.save != "" && (given("base") || given("output") || given("own") || c.format == holdersPprof):
 		return fmt.Errorf("--save only writes the snapshot. Give the other flags to: caulk holders %s", shellWord(c.save))
+	case c.save == "-" && (toTerminal || c.format == holdersJSON):
+		return errors.New("--save - writes the snapshot, which is binary, to standard output. Redirect that to a file or a pipe, and leave out --format")
 	case slices.Contains(c.own, ""):
 		return errors.New("--own has an empty prefix. Give an import path, such as example.com/operator")
 	case c.output == string(holdersPprof):
@@ -140,6 +142,14 @@ func isMissingNumber(arg string) bool {
 func (c *holdersCommand) saveSnapshot(ctx context.Context) error {
 	ctx, stop := untilInterrupt(ctx)
 	defer stop()
+	if c.save == "-" {
+		info, err := goruntime.Stream(ctx, int(c.pid), time.Duration(c.maxPause.duration), c.streams.Out, false)
+		if err == nil {
+			say(c.streams.Err, fmt.Sprintf("Sent %s of process %d, copied in a pause of %s ms. It can hold the program's secrets.",
+				units.Bytes(float64(info.Copied)), info.PID, units.Number(info.Pause.Seconds()*1000)))
+		}
+		return err
+	}
 	info, err := goruntime.Save(ctx, int(c.pid), time.Duration(c.maxPause.duration), c.save)
 	if err != nil {
 		return err

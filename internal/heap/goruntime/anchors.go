@@ -3,8 +3,6 @@ package goruntime
 import (
 	"slices"
 	"strings"
-
-	"golang.org/x/arch/x86/x86asm"
 )
 
 // anchors are the addresses of the runtime's variables. A stripped executable does not name them,
@@ -18,85 +16,31 @@ type anchors struct {
 	Cleanups   uint64
 }
 
-type accessKind uint8
-
-const (
-	accessLoad accessKind = iota + 1
-	accessStore
-	accessAddress
-	accessCompare
-	accessCall
-)
-
-// An access is one instruction's use of memory, or a call.
-type access struct {
-	kind accessKind
-	// addr is an address if global is set, and else an offset from a register other than SP.
-	addr   uint64
-	global bool
-	width  int
+// runtimeCode disassembles the functions of package runtime.
+type runtimeCode struct {
+	arch      *arch
+	functions map[string]function
 }
 
-// runtimeCode disassembles the functions of package runtime.
-type runtimeCode map[string]function
-
-func newRuntimeCode(functions *functionTable) runtimeCode {
-	code := runtimeCode{}
+func newRuntimeCode(functions *functionTable, arch *arch) runtimeCode {
+	code := runtimeCode{arch, map[string]function{}}
 	for f := range functions.all {
 		// An ABI wrapper has the name of its function, and is smaller.
-		if name := f.name(); strings.HasPrefix(name, "runtime.") {
-			if other := code[name[len("runtime."):]]; f.end-f.entry > other.end-other.entry {
-				code[name[len("runtime."):]] = f
+		if name, ok := strings.CutPrefix(f.name(), "runtime."); ok {
+			if other := code.functions[name]; f.end-f.entry > other.end-other.entry {
+				code.functions[name] = f
 			}
 		}
 	}
 	return code
 }
 
-func (c runtimeCode) accesses(name string) (list []access) {
-	f, ok := c[name]
+func (c runtimeCode) accesses(name string) []access {
+	f, ok := c.functions[name]
 	if !ok {
 		return nil
 	}
-	for code, pc := f.code(), f.entry; len(code) > 0; {
-		inst, err := x86asm.Decode(code, 64)
-		if err != nil {
-			inst = x86asm.Inst{Len: 1}
-		}
-		code, pc = code[inst.Len:], pc+uint64(inst.Len)
-		if a, ok := accessOf(inst, pc); ok {
-			list = append(list, a)
-		}
-	}
-	return list
-}
-
-func accessOf(inst x86asm.Inst, next uint64) (access, bool) {
-	if to, ok := inst.Args[0].(x86asm.Rel); ok && inst.Op == x86asm.CALL {
-		return access{kind: accessCall, addr: next + uint64(to), global: true}, true
-	}
-	for i, arg := range inst.Args {
-		operand, ok := arg.(x86asm.Mem)
-		if !ok || operand.Base == x86asm.RSP {
-			continue
-		}
-		a := access{addr: uint64(int32(operand.Disp)), global: operand.Base == x86asm.RIP, width: inst.MemBytes}
-		if a.global {
-			a.addr += next
-		}
-		switch {
-		case inst.Op == x86asm.LEA:
-			a.kind = accessAddress
-		case inst.Op == x86asm.CMP:
-			a.kind = accessCompare
-		case inst.Op == x86asm.MOV && i == 0:
-			a.kind = accessStore
-		case inst.Op == x86asm.MOV:
-			a.kind = accessLoad
-		}
-		return a, a.kind != 0
-	}
-	return access{}, false
+	return c.arch.accesses(f.code(), f.entry)
 }
 
 // globals lists the variables of one width that a function uses in one way, in order.
@@ -114,7 +58,7 @@ func (c runtimeCode) receiver(caller, method string) (addr uint64) {
 	for _, a := range c.accesses(caller) {
 		if a.kind == accessAddress && a.global {
 			addr = a.addr
-		} else if a.kind == accessCall && a.addr == c[method].entry {
+		} else if a.kind == accessCall && a.addr == c.functions[method].entry {
 			return addr
 		}
 	}
@@ -153,8 +97,8 @@ func (c runtimeCode) version(mem memory) string {
 }
 
 func (c runtimeCode) greenTea() bool {
-	_, scans := c["scanSpan"]
-	_, marks := c["(*spanInlineMarkBits).init"]
+	_, scans := c.functions["scanSpan"]
+	_, marks := c.functions["(*spanInlineMarkBits).init"]
 	return scans || marks
 }
 
@@ -191,7 +135,7 @@ func (c runtimeCode) anchors(m *module, r release) (anchors, error) {
 		Goroutines: c.slice("forEachG", "allgadd"),
 		Processors: c.slice("timeSleepUntil", "preemptall"),
 		Marked:     c.marked(),
-		Phase:      first(c.globals("queuefinalizer", accessCompare, 4), func(uint64) bool { return true }),
+		Phase:      first(append(c.globals("queuefinalizer", accessCompare, 4), c.globals("queuefinalizer", accessLoad, 4)...), func(uint64) bool { return true }),
 		SampleRate: first(c.globals("profilealloc", accessLoad, wordSize), m.PlainData.Contains),
 		Itabs:      first(c.globals("itabAdd", accessLoad, wordSize), m.Data.Contains),
 	}
@@ -202,7 +146,7 @@ func (c runtimeCode) anchors(m *module, r release) (anchors, error) {
 		}
 	}
 	if queue := c.receiver("freeSpecial", "(*cleanupQueue).enqueue"); queue != 0 {
-		a.Cleanups = queue + cleanupQueueAll
+		a.Cleanups = queue + cleanupQueueAllLine*c.arch.cacheLine
 	}
 	for _, needed := range []struct {
 		name  string

@@ -5,19 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
+	"github.com/caulk-dev/caulk/internal/collect/process"
 	"github.com/caulk-dev/caulk/internal/heap/snapshot"
 )
 
-// Capture stops a Go process for at most maxPause and copies what can hold pointers.
+// Capture stops a Go process for at most maxPause and copies what can hold pointers. It returns a
+// [RoomError] if the copy and its analysis might not fit under a limit that caulk shares with the process.
 func Capture(ctx context.Context, pid int, maxPause time.Duration) (*snapshot.Snapshot, error) {
-	t, err := openTarget(pid)
+	t, err := openTarget(pid, false)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = t.process.Close() }()
-	buffer, err := snapshot.NewBuffer(t.process, snapshot.Total(t.image)+t.estimate())
+	defer t.close()
+	expected := t.plan()
+	if err := t.guard.check(analysisFactor*expected+analysisBase, "use --save and analyse the file elsewhere, "); err != nil {
+		return nil, err
+	}
+	buffer, err := snapshot.NewBuffer(t.process, expected)
 	if err != nil {
 		return nil, err
 	}
@@ -29,34 +36,18 @@ func Capture(ctx context.Context, pid int, maxPause time.Duration) (*snapshot.Sn
 	return buffer.Finish(info), nil
 }
 
-// Save is Capture that streams to a new file of mode 0600 in little memory. A failure leaves no file.
-func Save(ctx context.Context, pid int, maxPause time.Duration, path string) (snapshot.Info, error) {
-	t, err := openTarget(pid)
-	if err != nil {
-		return snapshot.Info{}, err
-	}
-	defer func() { _ = t.process.Close() }()
-	file, err := snapshot.Create(t.process, path)
-	if err != nil {
-		return snapshot.Info{}, err
-	}
-	info, err := t.capture(ctx, maxPause, file)
-	if err == nil {
-		info, err = file.Finish(info)
-	}
-	if err != nil {
-		file.Discard()
-	}
-	return info, err
-}
-
 // A target is a Go process whose executable has been understood.
 type target struct {
 	program
-	process     *snapshot.Process
+	process   *snapshot.Process
+	guard     guard
+	stopGuard func()
+	// frugal reports that memory is to be spared at the cost of time.
+	frugal      bool
 	live        *liveMemory
 	mem         memory
 	release     release
+	arch        *arch
 	functions   *functionTable
 	types       *typeTable
 	descriptors []uint64
@@ -64,18 +55,38 @@ type target struct {
 	image []snapshot.Range
 }
 
-func openTarget(pid int) (*target, error) {
-	process, err := snapshot.OpenProcess(pid)
+// openTarget is frugal if it is asked to be, or if there is little room. Close the target.
+func openTarget(pid int, frugal bool) (*target, error) {
+	p, err := snapshot.OpenProcess(pid)
 	if err != nil {
 		return nil, err
 	}
-	t := &target{process: process, live: newLiveMemory(process)}
-	t.mem = memory{t.live}
-	if err := t.refusal(t.inspect()); err != nil {
-		_ = process.Close()
+	t := &target{process: p, guard: guard{pid, process.RoomBeside(pid)}}
+	t.stopGuard = t.guard.watch(p)
+	if t.frugal = frugal || t.guard.isTight(0); t.frugal {
+		p.BeFrugal()
+	}
+	if err = t.guard.check(workingMemory, ""); err == nil {
+		t.live = newLiveMemory(p, t.frugal)
+		t.mem = memory{t.live}
+		err = t.refusal(t.inspect())
+	}
+	if err != nil {
+		t.close()
 		return nil, err
 	}
 	return t, nil
+}
+
+func (t *target) close() {
+	t.stopGuard()
+	_ = t.process.Close() // It was only read.
+}
+
+// plan chooses the image, and returns about how many bytes a capture will copy.
+func (t *target) plan() uint64 {
+	t.image = t.neededImage()
+	return snapshot.Total(t.image) + t.estimate()
 }
 
 // refusal prefers a failure to read, which makes anything look wrong, to what looked wrong.
@@ -90,9 +101,13 @@ func (t *target) inspect() (err error) {
 	if t.Module, err = findModule(t.mem, t.process.Segments); err != nil {
 		return err
 	}
+	t.Arch = runtime.GOARCH
+	if t.arch, err = archOf(t.Arch); err != nil {
+		return err
+	}
 	m := &t.Module
 	t.functions = newFunctionTable(t.mem, m)
-	code := newRuntimeCode(t.functions)
+	code := newRuntimeCode(t.functions, t.arch)
 	t.Version, t.GreenTea = code.version(t.mem), code.greenTea()
 	if t.release, err = releaseOf(t.Version); err != nil {
 		return err
@@ -115,7 +130,6 @@ func (t *target) inspect() (err error) {
 		return errors.New("it has loaded Go plugins or shared libraries, whose variables caulk cannot read; use caulk diagnose on its profiles")
 	}
 	m.ReadOnly, m.FuncData = t.mem.word(m.Addr+t.Layout.Module.ReadOnly), t.mem.word(m.Addr+t.Layout.Module.FuncData)
-	t.image = t.neededImage()
 	return nil
 }
 

@@ -125,44 +125,13 @@ func readVariableUse(w *snapshot.Words) (uint64, *variableUse) {
 	return addr, u
 }
 
-// A reference is a 64-bit load, store or LEA with an operand relative to the instruction pointer.
-type reference struct {
-	opcode, register byte
-	offset           int // in the function
-	addr             uint64
-}
-
-const (
-	opStore         = 0x89
-	opLoad          = 0x8b
-	opAddressOf     = 0x8d
-	referenceLength = 7
-	registerAX      = 0
-	registerBX      = 3
-)
-
-// appendReferences matches bytes, since disassembling a large program would take seconds. A chance
-// match must also point into the globals or at a type to count.
-func appendReferences(list []reference, code []byte, entry uint64) []reference {
-	for i := 0; i+referenceLength <= len(code); i++ {
-		if code[i+2]&0xc7 != 0x05 || code[i]&0xfb != 0x48 {
-			continue
-		}
-		if op := code[i+1]; op == opStore || op == opLoad || op == opAddressOf {
-			addr := entry + uint64(i+referenceLength) + uint64(int32(binary.LittleEndian.Uint32(code[i+3:])))
-			list = append(list, reference{op, code[i]&4<<1 | code[i+2]>>3&7, i, addr})
-		}
-	}
-	return list
-}
-
 // recordUses notes which functions use each global, and with which types, so that the code itself
 // can stay out of the snapshot.
 func (t *target) recordUses(r *recorder) {
 	uses := map[uint64]*variableUse{}
 	var references []reference
 	for f := range t.functions.all {
-		references = appendReferences(references[:0], f.code(), f.entry)
+		references = t.arch.appendReferences(references[:0], f.code(), f.entry)
 		var allocated uint64
 		for i, ref := range references {
 			if t.passesType(ref) {
@@ -180,11 +149,11 @@ func (t *target) recordUses(r *recorder) {
 				u.users = append(u.users, f.entry)
 			}
 			switch {
-			case ref.opcode == opAddressOf:
+			case ref.kind == accessAddress:
 				u.addressed = true
-			case ref.opcode == opStore && allocated != 0:
+			case ref.kind == accessStore && allocated != 0:
 				u.stored, allocated = allocated, 0
-			case ref.opcode == opLoad && u.mapType == 0:
+			case ref.kind == accessLoad && u.mapType == 0:
 				u.mapType = t.mapTypeBeside(references, i)
 			}
 		}
@@ -196,7 +165,7 @@ func (t *target) recordUses(r *recorder) {
 
 // passesType reports whether ref makes a type the first argument of a call, as for an allocation.
 func (t *target) passesType(ref reference) bool {
-	if ref.opcode != opAddressOf || ref.register != registerAX || !t.Module.Types.Contains(ref.addr) {
+	if ref.kind != accessAddress || ref.register != t.arch.arguments[0] || !t.Module.Types.Contains(ref.addr) {
 		return false
 	}
 	_, found := slices.BinarySearch(t.descriptors, ref.addr)
@@ -207,8 +176,8 @@ func (t *target) passesType(ref reference) bool {
 func (t *target) mapTypeBeside(references []reference, i int) uint64 {
 	load := references[i]
 	for _, ref := range references[max(0, i-1):min(len(references), i+2)] {
-		adjacent := max(ref.offset-load.offset, load.offset-ref.offset) == referenceLength
-		if adjacent && load.register == registerBX && t.passesType(ref) && t.types.kindOf(ref.addr) == reflect.Map {
+		adjacent := max(ref.offset-load.offset, load.offset-ref.offset) == t.arch.referenceLength
+		if adjacent && load.register == t.arch.arguments[1] && t.passesType(ref) && t.types.kindOf(ref.addr) == reflect.Map {
 			return ref.addr
 		}
 	}

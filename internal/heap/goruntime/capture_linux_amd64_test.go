@@ -208,11 +208,12 @@ func decodeTampered(t *testing.T, target target, change func(snapshot.Table, []b
 }
 
 func TestWrongIdeasOfTheRuntimeAreRefused(t *testing.T) {
-	right, err := openTarget(start(t, os.Args[0]))
+	right, err := openTarget(start(t, os.Args[0]), true)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = right.process.Close() }()
+	defer right.close()
+	right.plan()
 	for want, mislead := range map[string]func(*program){
 		"slots, not":          func(p *program) { p.GreenTea = !p.GreenTea },
 		`"go1.28.0"`:          func(p *program) { p.Version = "go1.28.0" },

@@ -43,10 +43,13 @@ type functionTable struct {
 	module *module
 	// index has each function's offsets in the text and in the table, and then the end of the text.
 	index [][2]uint32
+	// pcStep is the unit of the steps in pc: the length of the shortest instruction.
+	pcStep uint64
 }
 
 func newFunctionTable(mem memory, m *module) *functionTable {
-	t := &functionTable{mem: mem, module: m}
+	const headerPCStep = 6
+	t := &functionTable{mem: mem, module: m, pcStep: uint64(mem.byte(m.Header + headerPCStep))}
 	raw := mem.Bytes(m.FuncIndex.Addr, m.FuncIndex.Len)
 	t.index = make([][2]uint32, len(raw)/8)
 	for i := range t.index {
@@ -159,7 +162,7 @@ func (f function) value(table uint32, pc uint64) int32 {
 		}
 		steps = steps[n+m:]
 		value += int32(-(change & 1) ^ change>>1)
-		if at += length; pc < at {
+		if at += length * f.table.pcStep; pc < at {
 			return value
 		}
 	}

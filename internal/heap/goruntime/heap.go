@@ -8,7 +8,7 @@
 //	err = heap.CheckReached(reachedBytes)
 //
 // Every method of Heap and Type is safe for concurrent use. What differs between Go releases is in
-// version.go; all other layouts come from the executable's own type descriptors.
+// version.go, and between processors in arch.go; all other layouts come from the executable's own type descriptors.
 package goruntime
 
 import (
@@ -39,6 +39,7 @@ type Heap struct {
 	snap      *snapshot.Snapshot
 	mem       memory
 	program   program
+	arch      *arch
 	functions *functionTable
 	types     *typeTable
 	globals   globalIndex
@@ -79,6 +80,9 @@ func (h *Heap) decode() error {
 	}
 	release, err := releaseOf(p.Version)
 	if err != nil {
+		return err
+	}
+	if h.arch, err = archOf(p.Arch); err != nil {
 		return err
 	}
 	h.GoVersion, h.GreenTea = p.Version, p.GreenTea

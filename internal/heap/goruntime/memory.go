@@ -68,6 +68,8 @@ const (
 	cacheBlock = 16 << 10
 	// cacheBlocks makes 4 MiB, which leaves --save within its 64.
 	cacheBlocks = 256
+	// frugalBlocks makes 1 MiB.
+	frugalBlocks = 64
 	// maxRead is above the size of any function or table that is read whole.
 	maxRead = 16 << 20
 )
@@ -75,19 +77,23 @@ const (
 // A liveMemory reads a process through a small cache, to spare system calls. It is for one goroutine.
 type liveMemory struct {
 	process *snapshot.Process
-	held    [cacheBlocks]uint64 // each slot's block number
+	held    []uint64 // each slot's block number
 	blocks  []byte
 	scratch []byte
 	// err is the first failure other than a bad address. It ends all reading.
 	err error
 }
 
-func newLiveMemory(process *snapshot.Process) *liveMemory {
-	return &liveMemory{process: process, blocks: make([]byte, cacheBlocks*cacheBlock)}
+func newLiveMemory(process *snapshot.Process, frugal bool) *liveMemory {
+	blocks := cacheBlocks
+	if frugal {
+		blocks = frugalBlocks
+	}
+	return &liveMemory{process: process, held: make([]uint64, blocks), blocks: make([]byte, blocks*cacheBlock)}
 }
 
 // forget drops what was read while the process ran.
-func (m *liveMemory) forget() { clear(m.held[:]) }
+func (m *liveMemory) forget() { clear(m.held) }
 
 // Bytes implements byteSource.
 func (m *liveMemory) Bytes(addr, n uint64) []byte {
@@ -96,7 +102,7 @@ func (m *liveMemory) Bytes(addr, n uint64) []byte {
 		return nil
 	}
 	if offset+n <= cacheBlock {
-		slot := block % cacheBlocks
+		slot := block & uint64(len(m.held)-1) // a power of two
 		data := m.blocks[slot*cacheBlock:][:cacheBlock]
 		if m.held[slot] == block || m.read(data, addr-offset) {
 			m.held[slot] = block

@@ -12,7 +12,9 @@ import (
 
 // A program is what is known of an executable before its process is stopped. Snapshots keep it as JSON.
 type program struct {
-	Version  string
+	Version string
+	// Arch is a GOARCH.
+	Arch     string
 	GreenTea bool
 	Module   module
 	Layout   layout
@@ -101,8 +103,8 @@ type layout struct {
 		FreeIndex, AllocBits, InUse, Specials, Type uint64
 	}
 	G struct {
-		StackLow, StackHigh, SP, PC, Context, SyscallSP, SyscallPC uint64
-		Status, ID, CreatedAt, Start, M, Defer, Panic              uint64
+		StackLow, StackHigh, SP, PC, Link, Context, SyscallSP, SyscallPC uint64
+		Status, ID, CreatedAt, Start, M, Defer, Panic                    uint64
 	}
 	M      struct{ SignalG, VDSOSP, VDSOPC uint64 }
 	Defer  struct{ Func, Link uint64 }
@@ -157,7 +159,7 @@ func readLayout(types *typeTable, descriptors []uint64) (layout, error) {
 		{&l.Span.FreeIndex, "mspan.freeindex"}, {&l.Span.AllocBits, "mspan.allocBits"}, {&l.Span.InUse, "mspan.allocCount"},
 		{&l.Span.Specials, "mspan.specials"}, {&l.Span.Type, "mspan.largeType"},
 		{&l.G.StackLow, "g.stack.lo"}, {&l.G.StackHigh, "g.stack.hi"}, {&l.G.SP, "g.sched.sp"}, {&l.G.PC, "g.sched.pc"},
-		{&l.G.Context, "g.sched.ctxt"}, {&l.G.SyscallSP, "g.syscallsp"}, {&l.G.SyscallPC, "g.syscallpc"},
+		{&l.G.Link, "g.sched.lr"}, {&l.G.Context, "g.sched.ctxt"}, {&l.G.SyscallSP, "g.syscallsp"}, {&l.G.SyscallPC, "g.syscallpc"},
 		{&l.G.Status, "g.atomicstatus"}, {&l.G.ID, "g.goid"}, {&l.G.CreatedAt, "g.gopc"}, {&l.G.Start, "g.startpc"},
 		{&l.G.M, "g.m"}, {&l.G.Defer, "g._defer"}, {&l.G.Panic, "g._panic"},
 		{&l.M.SignalG, "m.gsignal"}, {&l.M.VDSOSP, "m.vdsoSP"}, {&l.M.VDSOPC, "m.vdsoPC"},

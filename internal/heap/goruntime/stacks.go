@@ -38,7 +38,7 @@ func (h *Heap) addGoroutines() ([]guess, error) {
 	exited := Root{Kind: RootRuntime, Name: "exited goroutines, kept for reuse"}
 	var positions []position
 	for w := h.snap.Words(tableGoroutines); w.More(); {
-		p := readPosition(w)
+		p := readPosition(w, h.arch)
 		record, ok := h.slot(p.g)
 		if !ok {
 			continue
@@ -88,7 +88,7 @@ func (h *Heap) addGuesses(guesses []guess) {
 // A frameLayout is what the compiler recorded of a function at one pc.
 type frameLayout struct {
 	name string
-	// size is the distance from the stack pointer to the return address.
+	// size is how far the function has moved the stack pointer.
 	size, argBytes uint64
 	locals, args   stackMap
 	objects        []stackObject
@@ -176,10 +176,10 @@ func (s *stackScanner) entryName(pc uint64, frames []string) string {
 
 // unwind scans each frame. If it loses its way, it takes the rest of the stack for pointers.
 func (s *stackScanner) unwind(p position) (names []string, complete bool) {
-	sp, pc := p.stack.Addr, p.pc
+	arch, at := s.heap.arch, cursor{p.stack.Addr, p.pc, p.link}
 	betweenCalls := len(p.registers) > 0
 	for {
-		f := s.layoutAt(pc)
+		sp, f := at.sp, s.layoutAt(at.pc)
 		if f == nil || !s.stack.Contains(sp+f.size) && !f.outermost {
 			s.eachWord(sp, s.stack.End(), noFrame, s.guess)
 			return names, false
@@ -187,12 +187,12 @@ func (s *stackScanner) unwind(p position) (names []string, complete bool) {
 		if f.outermost {
 			return names, true
 		}
-		frame, args := int32(len(names)), sp+f.size+wordSize
+		frame := int32(len(names))
+		top, args := frameAreas(sp, f.size)
 		names = append(names, f.name)
 		if betweenCalls || !f.mapped {
 			s.eachWord(sp, args+f.argBytes, frame, s.guess)
 		} else {
-			top := sp + max(f.size, wordSize) - wordSize // below the saved frame pointer
 			s.addMapped(top-f.locals.words*wordSize, f.locals.bits, frame)
 			s.addMapped(args, f.args.bits, frame)
 			for _, object := range f.objects {
@@ -207,7 +207,7 @@ func (s *stackScanner) unwind(p position) (names []string, complete bool) {
 		}
 		// Assembly such as the write barrier is called where the caller has no map.
 		betweenCalls = f.injected || f.assembly && (betweenCalls || !f.mapped)
-		sp, pc = args, s.word(args-wordSize)
+		at = arch.caller(at, f.size, f.injected, s.word)
 	}
 }
 
@@ -228,13 +228,13 @@ func (s *stackScanner) layoutAt(pc uint64) *frameLayout {
 		name: f.name(), size: uint64(size), argBytes: uint64(max(0, argBytes)), objects: f.stackObjects(),
 		outermost: f.flags()&flagTopFrame != 0, assembly: f.flags()&flagAssembly != 0,
 	}
-	layout.injected = layout.name == "runtime.asyncPreempt" || layout.name == "runtime.sigpanic" || layout.name == "runtime.debugCallV2"
+	layout.injected = isInjected(layout.name)
 	index := int32(0)
 	if pc > f.entry {
 		index = max(0, f.pcData(pcDataStackMap, pc-1))
 	}
 	hasLocals, hasArgs := true, argBytes == 0
-	if size > wordSize {
+	if s.heap.arch.hasLocals(layout.size) {
 		layout.locals, hasLocals = s.stackMap(f.funcData(funcDataLocals), index)
 	}
 	if argBytes > 0 {
@@ -245,6 +245,11 @@ func (s *stackScanner) layoutAt(pc uint64) *frameLayout {
 	layout.mapped = hasLocals && hasArgs && !savesRegisters
 	s.frames[pc] = layout
 	return layout
+}
+
+// isInjected reports whether a signal calls the function.
+func isInjected(function string) bool {
+	return function == "runtime.asyncPreempt" || function == "runtime.sigpanic" || function == "runtime.debugCallV2"
 }
 
 func (s *stackScanner) stackMap(addr uint64, index int32) (stackMap, bool) {

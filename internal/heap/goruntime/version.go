@@ -48,7 +48,7 @@ func unsupported(version string) error {
 	return fmt.Errorf("it was built with %s, and this caulk decodes %s; use a caulk that knows that version, or caulk diagnose on the program's profiles", version, supportedReleases)
 }
 
-// What all the supported releases share, on amd64.
+// What all the supported releases share. What differs by processor is in arch.go.
 const (
 	wordSize   = 8
 	pageShift  = 13
@@ -82,7 +82,7 @@ const (
 	finalizerSize         = 40
 
 	// A block of due cleanups is a list node, alllink, a count and entries.
-	cleanupQueueAll     = 128
+	cleanupQueueAllLine = 2 // the cache line of the queue that heads the list of all blocks
 	cleanupBlockLink    = 16
 	cleanupBlockCount   = 24
 	cleanupBlockEntries = 32

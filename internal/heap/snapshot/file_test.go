@@ -34,7 +34,16 @@ func fill(sink Sink, ranges []Range) error {
 }
 
 func save(t rapid.TB, path string, ranges []Range) {
-	w, err := Create(pattern{}, path)
+	file, err := CreateFile(path, len(ranges)%2 == 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = file.Close() }()
+	write(t, file, ranges)
+}
+
+func write(t rapid.TB, file *File, ranges []Range) {
+	w, err := NewWriter(pattern{}, file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -177,10 +186,33 @@ func TestAFileIsPrivateAndNeverReplaced(t *testing.T) {
 	if stat, err := os.Stat(path); err != nil || runtime.GOOS != "windows" && stat.Mode().Perm() != 0o600 {
 		t.Errorf("got %v, %v", stat, err)
 	}
-	if _, err := Create(pattern{}, path); err == nil {
+	if _, err := CreateFile(path, false); err == nil {
 		t.Error("an existing file was accepted")
 	}
 	if now, _ := os.ReadFile(path); !bytes.Equal(now, data) {
 		t.Error("the existing file changed")
+	}
+}
+
+func TestASpoolSendsWhatAFileWouldHoldAndLeavesNothing(t *testing.T) {
+	ranges := []Range{{100, 3*diskBlock + 7}, {1 << 30, 30}}
+	path := filepath.Join(t.TempDir(), "snapshot")
+	save(t, path, ranges)
+	want, _ := os.ReadFile(path)
+	for _, frugal := range []bool{false, true} {
+		dir := t.TempDir()
+		spool, err := CreateSpool(dir, frugal)
+		if err != nil {
+			t.Fatal(err)
+		}
+		write(t, spool, ranges)
+		var got bytes.Buffer
+		if _, err := spool.WriteTo(&got); err != nil || !bytes.Equal(got.Bytes(), want) {
+			t.Errorf("frugal %t: sent %d of %d bytes, %v", frugal, got.Len(), len(want), err)
+		}
+		if left, _ := os.ReadDir(dir); len(left) > 0 && runtime.GOOS != "windows" {
+			t.Errorf("the spool has a name: %v", left)
+		}
+		spool.Discard()
 	}
 }

@@ -2,7 +2,7 @@
 // file, and reads such files back. It knows nothing of Go's runtime: package goruntime chooses the
 // parts, and adds tables of what it found.
 //
-// Capture works on linux/amd64. Files are read on every system.
+// Capture works on linux/amd64 and linux/arm64. Files are read on every system.
 package snapshot
 
 import (

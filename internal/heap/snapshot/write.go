@@ -1,14 +1,9 @@
 package snapshot
 
 import (
-	"bufio"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"hash/crc32"
-	"io/fs"
-	"os"
 )
 
 // A file is the magic, the format's version, and chunks. docs/holders-capture.md describes them.
@@ -31,11 +26,10 @@ const (
 	chunkEnd                         // its argument counts the chunks before it; it holds the Info
 )
 
-// A Writer is a Sink that streams to a file. End it with Finish or Discard.
+// A Writer is a Sink that streams to a File. End it with Finish.
 type Writer struct {
 	source Source
-	file   *os.File
-	out    *bufio.Writer
+	file   *File
 	batch  []byte
 	crc    *crc32.Table
 	sum    uint32 // of the chunk so far
@@ -43,37 +37,16 @@ type Writer struct {
 	copied uint64
 }
 
-// Create starts a snapshot file that only its owner can read. It does not replace a file.
-func Create(source Source, path string) (*Writer, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s already exists; remove it or choose another name", path)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("create the snapshot: %w; choose a folder that you can write to", err)
-	}
-	w := &Writer{
-		source: source, file: file, out: bufio.NewWriter(file),
-		batch: make([]byte, batchBytes), crc: crc32.MakeTable(crc32.Castagnoli),
-	}
-	if err := w.write(binary.LittleEndian.AppendUint32([]byte(magic), formatVersion)); err != nil {
-		w.Discard()
-		return nil, err
-	}
-	return w, nil
+// NewWriter starts a snapshot in an empty file.
+func NewWriter(source Source, file *File) (*Writer, error) {
+	w := &Writer{source: source, file: file, batch: make([]byte, batchBytes), crc: crc32.MakeTable(crc32.Castagnoli)}
+	return w, w.write(binary.LittleEndian.AppendUint32([]byte(magic), formatVersion))
 }
 
 func (w *Writer) write(data []byte) error {
 	w.sum = crc32.Update(w.sum, w.crc, data)
-	_, err := w.out.Write(data)
-	return writeError(err)
-}
-
-func writeError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("save the snapshot: %w; choose a disk with more room", err)
+	_, err := w.file.Write(data)
+	return err
 }
 
 // chunk writes a chunk whose body is head and then the ranges' memory.
@@ -137,7 +110,7 @@ func (w *Writer) Append(table Table, data []byte) error {
 // Wait implements Sink. A Writer reads as it goes.
 func (w *Writer) Wait() error { return nil }
 
-// Finish completes the file, and returns info with the bytes copied. After an error, call Discard.
+// Finish completes the file, and returns info with the bytes copied. It does not close the file.
 func (w *Writer) Finish(info Info) (Info, error) {
 	info.Copied = w.copied
 	body, err := json.Marshal(info)
@@ -147,14 +120,5 @@ func (w *Writer) Finish(info Info) (Info, error) {
 	if err := w.chunk(chunkEnd, w.chunks, body, nil, nil); err != nil {
 		return info, err
 	}
-	if err := w.out.Flush(); err != nil {
-		return info, writeError(err)
-	}
-	return info, writeError(w.file.Close())
-}
-
-// Discard removes the file.
-func (w *Writer) Discard() {
-	_ = w.file.Close()
-	_ = os.Remove(w.file.Name())
+	return info, w.file.flush()
 }

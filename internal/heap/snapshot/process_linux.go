@@ -1,6 +1,9 @@
+//go:build amd64 || arm64
+
 package snapshot
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -8,13 +11,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
-
-var errAbandoned = errors.New("the capture was given up")
 
 // OpenProcess prepares to read a process. It does not stop or change it.
 func OpenProcess(pid int) (*Process, error) {
@@ -24,13 +27,10 @@ func OpenProcess(pid int) (*Process, error) {
 	p := &Process{PID: pid}
 	status, err := p.status(pid)
 	if err != nil {
-		return nil, fmt.Errorf("there is no process %d; in a debug container, name the target with kubectl debug --target and look for its id with ps", pid)
+		return nil, fmt.Errorf("there is no process %d; look for its id with ps, or for a pod give its name and --attach", pid)
 	}
 	if owner := status["Tgid"]; owner != strconv.Itoa(pid) {
 		return nil, fmt.Errorf("%d is a thread of process %s; give that id", pid, owner)
-	}
-	if err := p.checkUntraced(status); err != nil {
-		return nil, err
 	}
 	if p.Executable, err = os.Open(p.proc("exe")); err != nil {
 		if errors.Is(err, fs.ErrNotExist) && !ended(status) {
@@ -39,7 +39,10 @@ func OpenProcess(pid int) (*Process, error) {
 		return nil, p.explain(err)
 	}
 	p.Path, _ = os.Readlink(p.proc("exe")) // only for show
-	if err := p.findSegments(); err != nil {
+	if err = p.findSegments(); err == nil {
+		err = p.chooseReader()
+	}
+	if err != nil {
 		_ = p.Close()
 		return nil, err
 	}
@@ -50,7 +53,11 @@ func (p *Process) proc(name string) string { return fmt.Sprintf("/proc/%d/%s", p
 
 // status reads the fields of a thread's status file.
 func (p *Process) status(tid int) (map[string]string, error) {
-	text, err := os.ReadFile(p.proc(fmt.Sprintf("task/%d/status", tid)))
+	return readStatus(p.proc(fmt.Sprintf("task/%d/status", tid)))
+}
+
+func readStatus(path string) (map[string]string, error) {
+	text, err := os.ReadFile(path)
 	fields := map[string]string{}
 	for line := range strings.Lines(string(text)) {
 		name, value, _ := strings.Cut(line, ":")
@@ -74,12 +81,30 @@ func (p *Process) checkUntraced(status map[string]string) error {
 // explain turns a system call's error into the user's terms.
 func (p *Process) explain(err error) error {
 	switch {
+	case err == nil:
+		return nil
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("no permission to read process %d: caulk needs CAP_SYS_PTRACE; run it as root, or with kubectl debug --profile=general", p.PID)
+		return p.denial(circumstances{})
 	case errors.Is(err, unix.ESRCH), errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("process %d exited before the capture was complete; try again when it has restarted", p.PID)
+		return fmt.Errorf("process %d %w before the capture was complete; try again when it has restarted", p.PID, ErrExited)
 	}
 	return fmt.Errorf("read process %d: %w", p.PID, err)
+}
+
+// isDenied includes the error that some seccomp filters give.
+func isDenied(err error) bool { return errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.ENOSYS) }
+
+// denial works out why the kernel said no, since it gives one error for every reason.
+func (p *Process) denial(c circumstances) error {
+	c.own, _ = readStatus("/proc/thread-self/status")
+	if c.theirs, _ = p.status(p.PID); ended(c.theirs) {
+		return p.explain(unix.ESRCH)
+	}
+	var stat unix.Stat_t
+	c.ownedByRoot = unix.Stat(p.proc("status"), &stat) == nil && stat.Uid == 0
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope") // absent without Yama
+	c.yamaScope = strings.TrimSpace(string(scope))
+	return c.denial(p.PID)
 }
 
 // findSegments reads only the program headers, since tools that patch executables can leave the
@@ -90,50 +115,41 @@ func (p *Process) findSegments() error {
 	if err != nil || string(header.Ident[:len(elf.ELFMAG)]) != elf.ELFMAG {
 		return fmt.Errorf("process %d (%s) is not a Go program: its executable is not ELF; check the id", p.PID, p.Path)
 	}
-	if machine := elf.Machine(header.Machine); machine != elf.EM_X86_64 || elf.Class(header.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 {
-		return fmt.Errorf("process %d (%s) is built for another architecture (%s), and only amd64 can be captured; use caulk diagnose on its profiles", p.PID, p.Path, machine)
+	if built := elf.Machine(header.Machine); built != machine || elf.Class(header.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 {
+		return fmt.Errorf("process %d (%s) is built for another architecture (%s), and only %s can be captured here; use caulk diagnose on its profiles", p.PID, p.Path, built, runtime.GOARCH)
 	}
 	programs := make([]elf.Prog64, header.Phnum)
 	if err := binary.Read(io.NewSectionReader(p.Executable, int64(header.Phoff), int64(binary.Size(programs))), binary.LittleEndian, programs); err != nil {
 		return fmt.Errorf("read the program headers of %s: %w", p.Path, err)
 	}
-	auxv, err := os.ReadFile(p.proc("auxv"))
+	programs = slices.DeleteFunc(programs, func(program elf.Prog64) bool { return elf.ProgType(program.Type) != elf.PT_LOAD })
+	code := slices.IndexFunc(programs, func(program elf.Prog64) bool { return elf.ProgFlag(program.Flags)&elf.PF_X != 0 })
+	if code < 0 {
+		return fmt.Errorf("process %d (%s) is not a Go program: its executable has no code; check the id", p.PID, p.Path)
+	}
+	start, err := p.codeStart()
 	if err != nil {
-		return p.explain(err)
+		return err
 	}
-	const atEntry = 9
-	for ; len(auxv) >= 16; auxv = auxv[16:] {
-		if binary.LittleEndian.Uint64(auxv) == atEntry {
-			p.Bias = binary.LittleEndian.Uint64(auxv[8:]) - header.Entry
-		}
-	}
+	p.Bias = start - programs[code].Vaddr
 	for _, program := range programs {
-		if elf.ProgType(program.Type) == elf.PT_LOAD {
-			writable := elf.ProgFlag(program.Flags)&elf.PF_W != 0
-			p.Segments = append(p.Segments, Segment{Range{program.Vaddr + p.Bias, program.Filesz}, writable})
-		}
+		writable := elf.ProgFlag(program.Flags)&elf.PF_W != 0
+		p.Segments = append(p.Segments, Segment{Range{program.Vaddr + p.Bias, program.Filesz}, writable, program.Off})
 	}
 	return nil
 }
 
-// ReadRanges implements Source.
-func (p *Process) ReadRanges(dst []byte, ranges []Range) error {
-	if p.abandoned.Load() {
-		return errAbandoned
-	}
-	if len(dst) == 0 {
-		return nil
-	}
-	remote := make([]unix.RemoteIovec, len(ranges))
-	for i, r := range ranges {
-		remote[i] = unix.RemoteIovec{Base: uintptr(r.Addr), Len: int(r.Len)}
-	}
-	n, err := unix.ProcessVMReadv(p.PID, []unix.Iovec{{Base: &dst[0], Len: uint64(len(dst))}}, remote, 0)
-	if errors.Is(err, unix.EFAULT) || err == nil && n < len(dst) {
-		return fmt.Errorf("read process %d near %#x: %w", p.PID, ranges[0].Addr, ErrUnmapped)
-	}
+// codeStart is where the first executable segment was loaded. /proc/PID/auxv would tell too, but
+// CAP_SYS_PTRACE alone does not open it.
+func (p *Process) codeStart() (uint64, error) {
+	const startCode = 26 - 3 // counting from the field after the name
+	stat, err := os.ReadFile(p.proc("stat"))
 	if err != nil {
-		return p.explain(err)
+		return 0, p.explain(err)
 	}
-	return nil
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= startCode || fields[startCode] == "0" {
+		return 0, p.explain(unix.ESRCH)
+	}
+	return strconv.ParseUint(fields[startCode], 10, 64)
 }

@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package snapshot
 
 import (
@@ -120,28 +122,26 @@ func TestAProcessThatExitsMidwayIsReported(t *testing.T) {
 	_, err := c.WhileStopped(t.Context(), patience, func([]Thread) error {
 		err := c.cmd.Process.Kill()
 		for err == nil {
-			err = c.Read(make([]byte, 8), c.Segments[0].Addr)
+			err = c.Read(make([]byte, 8), c.Segments[len(c.Segments)-1].Addr)
 		}
 		return err
 	})
 	wantError(t, err, "exited before")
-	_, err = c.WhileStopped(t.Context(), patience, func([]Thread) error { return c.Read(make([]byte, 8), c.Segments[0].Addr) })
+	_, err = c.WhileStopped(t.Context(), patience, func([]Thread) error { return c.Read(make([]byte, 8), c.Segments[len(c.Segments)-1].Addr) })
 	wantError(t, err, "exited before")
 }
 
 func TestATracedProcessIsLeftToItsTracer(t *testing.T) {
 	c := startChild(t)
 	_, err := c.WhileStopped(t.Context(), patience, func([]Thread) error {
-		_, err := OpenProcess(c.PID)
-		wantError(t, err, "already traced")
-		_, err = c.WhileStopped(t.Context(), patience, func([]Thread) error { return nil })
+		_, err := c.WhileStopped(t.Context(), patience, func([]Thread) error { return nil })
 		return err
 	})
 	wantError(t, err, "already traced")
 	c.mustRun(t)
 }
 
-func TestMissingPermissionNamesTheCapability(t *testing.T) {
+func TestMissingPermissionNamesBothUsers(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("only root can become another user")
 	}
@@ -153,7 +153,7 @@ func TestMissingPermissionNamesTheCapability(t *testing.T) {
 			return
 		}
 		_, err := OpenProcess(c.PID)
-		wantError(t, err, "CAP_SYS_PTRACE")
+		wantError(t, err, "0:0, and caulk as 65534:0")
 	})
 	c.mustRun(t)
 }
@@ -174,9 +174,9 @@ func TestIdsThatAreNotAnotherProcessAreRefused(t *testing.T) {
 }
 
 func TestAnotherArchitectureIsRefused(t *testing.T) {
-	header := elf.Header64{Ident: [elf.EI_NIDENT]byte{0x7f, 'E', 'L', 'F', byte(elf.ELFCLASS64)}, Machine: uint16(elf.EM_AARCH64)}
+	header := elf.Header64{Ident: [elf.EI_NIDENT]byte{0x7f, 'E', 'L', 'F', byte(elf.ELFCLASS64)}, Machine: uint16(elf.EM_RISCV)}
 	var content bytes.Buffer
-	path := filepath.Join(t.TempDir(), "arm64")
+	path := filepath.Join(t.TempDir(), "riscv64")
 	if err := errors.Join(binary.Write(&content, binary.LittleEndian, header), os.WriteFile(path, content.Bytes(), 0o600)); err != nil {
 		t.Fatal(err)
 	}
@@ -185,5 +185,60 @@ func TestAnotherArchitectureIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = file.Close() }()
-	wantError(t, (&Process{Executable: file}).findSegments(), "another architecture (EM_AARCH64)")
+	wantError(t, (&Process{Executable: file}).findSegments(), "another architecture (EM_RISCV)")
+}
+
+func TestTheProcessResumesAtTheLimitThoughCaulkIsSuspended(t *testing.T) {
+	c := startChild(t)
+	tracer := exec.Command(os.Args[0], "-test.run=^TestSuspendedTracer$")
+	tracer.Env = append(os.Environ(), tracedVariable+"="+strconv.Itoa(c.PID))
+	if out, err := tracer.CombinedOutput(); err != nil { // Nothing but its own timer continues it.
+		t.Errorf("%v: %s", err, out)
+	}
+	c.mustRun(t)
+}
+
+const tracedVariable = "CAULK_TEST_TRACED"
+
+// TestSuspendedTracer is the other process of the test above.
+func TestSuspendedTracer(t *testing.T) {
+	pid, err := strconv.Atoi(os.Getenv(tracedVariable))
+	if err != nil {
+		t.Skip("another test runs this one")
+	}
+	p, err := OpenProcess(pid)
+	if _, denied := errors.AsType[*Denial](err); denied {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	_, err = p.WhileStopped(t.Context(), time.Second, func([]Thread) error {
+		err := unix.Kill(os.Getpid(), unix.SIGSTOP)
+		for err == nil {
+			err = p.Read(make([]byte, 8), p.Segments[len(p.Segments)-1].Addr)
+		}
+		return err
+	})
+	if !errors.Is(err, ErrPauseExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheMemoryFileReadsWhatTheSystemCallDoes(t *testing.T) {
+	c := startChild(t)
+	data := c.Segments[len(c.Segments)-1]
+	ranges := []Range{{data.Addr, 64}, {c.Segments[0].Addr, 64}}
+	want, got := make([]byte, 128), make([]byte, 128)
+	err := c.ReadRanges(want, ranges)
+	if err == nil {
+		c.memory, err = os.Open(c.proc("mem"))
+	}
+	if err != nil || c.ReadRanges(got, ranges) != nil || !bytes.Equal(got, want) {
+		t.Errorf("got %x, want %x (%v)", got, want, err)
+	}
+	for _, addr := range []uint64{8, 1 << 63} {
+		if err := c.Read(got, addr); !errors.Is(err, ErrUnmapped) {
+			t.Errorf("at %#x: %v", addr, err)
+		}
+	}
 }

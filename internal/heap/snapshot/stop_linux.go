@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package snapshot
 
 import (
@@ -28,16 +30,21 @@ const (
 //
 // The stop is a ptrace stop and no signal is sent, so the kernel resumes the process if caulk dies.
 func (p *Process) WhileStopped(ctx context.Context, maxPause time.Duration, work func([]Thread) error) (pause time.Duration, err error) {
-	// Suspending caulk from the terminal would leave the process stopped.
+	// Suspending caulk would leave the process stopped. The terminal's request is ignored, and any
+	// other is undone at the limit.
 	suspend := make(chan os.Signal, 1)
 	signal.Notify(suspend, unix.SIGTSTP)
 	defer signal.Stop(suspend)
 
 	limit := fmt.Errorf("process %d: %w (%s), and it is running again; raise --max-pause if it can stand still for longer", p.PID, ErrPauseExceeded, maxPause)
+	ctx, cancel := context.WithTimeoutCause(ctx, maxPause, limit)
+	defer cancel()
+	cancelAlarm, err := continueAfter(maxPause)
+	if err != nil {
+		return 0, fmt.Errorf("set the timer that bounds the pause: %w", err)
+	}
 	var working chan error
 	onDisposableThread(func() {
-		ctx, cancel := context.WithTimeoutCause(ctx, maxPause, limit)
-		defer cancel()
 		start := time.Now()
 		t := tracer{process: p, seized: map[int]bool{}}
 		defer func() {
@@ -53,10 +60,11 @@ func (p *Process) WhileStopped(ctx context.Context, maxPause time.Duration, work
 		case err = <-working:
 			working = nil
 		case <-ctx.Done():
-			p.abandoned.Store(true)
 			err = context.Cause(ctx)
+			p.Abandon(err)
 		}
 	})
+	cancelAlarm()
 	if working != nil {
 		<-working
 	}
@@ -133,6 +141,9 @@ func (t *tracer) seizeNew() (fresh []int, err error) {
 			if traced := t.process.checkUntraced(status); traced != nil {
 				return nil, traced
 			}
+			if isDenied(err) {
+				return nil, t.process.denial(circumstances{attaching: true, systemCall: true})
+			}
 			return nil, t.process.explain(err)
 		}
 		t.seized[tid], fresh = true, append(fresh, tid)
@@ -162,28 +173,11 @@ func (t *tracer) await(ctx context.Context, tid int) error {
 	return context.Cause(ctx)
 }
 
-func readRegisters(tid int) (Thread, error) {
-	var r unix.PtraceRegs
-	if err := unix.PtraceGetRegs(tid, &r); err != nil {
-		return Thread{}, err
-	}
-	var fxsave struct {
-		_   [20]uint64
-		xmm [32]uint64
-		_   [12]uint64
-	}
-	if err := ptraceInto(unix.PTRACE_GETFPREGS, tid, unsafe.Pointer(&fxsave)); err != nil {
-		return Thread{}, err
-	}
-	general := []uint64{r.Rax, r.Rbx, r.Rcx, r.Rdx, r.Rsi, r.Rdi, r.Rbp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15}
-	return Thread{PC: r.Rip, SP: r.Rsp, Registers: append(general, fxsave.xmm[:]...)}, nil
-}
-
 // detach lets each thread go, with the signal that it was about to take, if any.
 func (t *tracer) detach() {
 	for tid := range t.seized {
 		var info unix.Siginfo
-		if ptraceInto(unix.PTRACE_GETSIGINFO, tid, unsafe.Pointer(&info)) != nil {
+		if ptrace(unix.PTRACE_GETSIGINFO, tid, 0, unsafe.Pointer(&info)) != nil {
 			continue // not stopped: this thread's exit releases it
 		}
 		pending := uintptr(info.Signo)
@@ -194,8 +188,8 @@ func (t *tracer) detach() {
 	}
 }
 
-func ptraceInto(request, tid int, data unsafe.Pointer) error {
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), 0, uintptr(data), 0, 0); errno != 0 {
+func ptrace(request, tid int, addr uintptr, data unsafe.Pointer) error {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), addr, uintptr(data), 0, 0); errno != 0 {
 		return errno
 	}
 	return nil
