@@ -6,13 +6,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/caulk-dev/caulk/internal/catalog"
+	"github.com/caulk-dev/caulk/internal/read"
 )
 
 // An outputFile is the file that -o names.
 type outputFile string
 
 // check fails early, so that minutes of sampling do not end in a result that cannot be written.
-func (o outputFile) check(inputs []string) error {
+// It refuses to replace evidence, unless own says that the command itself wrote it.
+func (o outputFile) check(inputs []string, own ...func(content []byte) bool) error {
 	if err := new(reportFormat).Set(string(o)); err == nil {
 		return usageError(fmt.Errorf("-o names a file. Use --format %s, or -o ./%[1]s for a file of that name", o))
 	}
@@ -32,11 +39,39 @@ func (o outputFile) check(inputs []string) error {
 	if o.isStream() {
 		return nil
 	}
+	if o.holdsEvidence(own) {
+		return usageError(fmt.Errorf("-o would overwrite %s, which may be evidence. Give -o the name of a new file, or remove that one first", o))
+	}
 	temp, err := createBeside(o.resolved())
 	if err == nil {
 		err = errors.Join(temp.Close(), os.Remove(temp.Name()))
 	}
 	return o.explain(err)
+}
+
+// holdsEvidence guards against "-o heap-*.pb.gz", where the shell gives -o the first of the inputs. A
+// file that cannot be read may hold anything.
+func (o outputFile) holdsEvidence(own []func([]byte) bool) bool {
+	if info, err := os.Stat(string(o)); err != nil || info.Size() == 0 {
+		return false
+	}
+	content, err := readNamed(string(o))
+	known, catalogErr := catalog.Load()
+	if err != nil || catalogErr != nil {
+		return true
+	}
+	var logPhrases []string
+	for _, entry := range known.Entries() {
+		logPhrases = append(logPhrases, entry.Signs.Log...)
+	}
+	return !isHoldersProfile(content) && !slices.ContainsFunc(own, func(is func([]byte) bool) bool { return is(content) }) &&
+		read.MayBeEvidence(read.File{Name: string(o), Data: content}, logPhrases)
+}
+
+// isHoldersProfile reports whether a file is the answer of caulk holders, in pprof's format.
+func isHoldersProfile(content []byte) bool {
+	p, err := profile.ParseData(content)
+	return err == nil && slices.ContainsFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == "retained_space" })
 }
 
 // write replaces the file in one step, so that it holds either its old content or all of data.

@@ -115,7 +115,15 @@ func (c *redactCommand) check(args []string) (sources, error) {
 	if err := refuseToReplaceKey(c.output); err != nil {
 		return from, err
 	}
-	return from, outputFile(c.output).check(from.paths)
+	return from, outputFile(c.output).check(from.paths, c.madeWithKey)
+}
+
+// madeWithKey reports whether a file is a bundle of the same key, which running again may replace.
+func (c *redactCommand) madeWithKey(content []byte) bool {
+	key, err := loadKey(c.key)
+	loader := read.NewLoader()
+	loader.AddFile(read.File{Name: c.output, Data: content})
+	return err == nil && loader.KeyID() == key.ID()
 }
 
 func isFolder(path string) bool {

@@ -42,7 +42,7 @@ func TestAnArchiveReadsAsItsFolderWould(t *testing.T) {
 	recording := files{
 		"rec/" + read.IndexName: []byte(header + entryLine("b", 10, 1) + entryLine("a", 20, 1) + entryLine("c", 30, 2)),
 		"rec/b/metrics.txt":     metrics(1), "rec/a/metrics.txt": metrics(2), "rec/c/metrics.txt": metrics(3),
-		"rec/c/heap.pb.gz": gzipped(heap(30)), "rec/.d/heap.pb.gz": []byte("half"), "__MACOSX/rec/._a": {0, 5}, "README": text("Hello"),
+		"rec/c/heap.pb.gz": gzipped(heap(30)), "rec/.d/heap.pb.gz": []byte("half"), "__MACOSX/rec/._a": {0, 5},
 	}
 	for _, data := range [][]byte{recording.zip(t), gzipped(recording.tar(t)), files{"inner.tar": recording.tar(t)}.zip(t)} {
 		checkLayouts(t, map[string]layout{"": {files: files{"attached.txt": data}, want: "m1 m2 | h30+m3"}})

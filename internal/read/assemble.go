@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -18,7 +19,8 @@ type assembler struct {
 
 func assemble(r *run, table *stackTable) *evidence.Lifetime {
 	lifetime := &evidence.Lifetime{
-		Build: evidence.Build{ID: r.state.BuildID, Binary: r.state.binary, GoVersion: r.state.goVersion},
+		Build: evidence.Build{ID: r.state.BuildID, Binary: cmp.Or(r.state.binary, r.state.process), GoVersion: r.state.goVersion},
+		Pod:   r.state.pod,
 	}
 	if seconds, ok := r.state.Figures.Get(evidence.ProcessStart); ok {
 		lifetime.Started = time.UnixMilli(int64(math.Round(seconds * 1000))).UTC()

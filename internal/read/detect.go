@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/caulk-dev/caulk/internal/bundle"
 	"github.com/caulk-dev/caulk/internal/evidence"
@@ -33,9 +32,7 @@ func (e limitError) Error() string { return string(e) }
 
 var (
 	// errUnknown is what a reader returns for content that is not its format.
-	errUnknown = errors.New("not a heap profile or anything else that caulk reads: heap and goroutine profiles, " +
-		"pprof's top, peek, tree and traces, goroutine dumps, gctrace, Prometheus metrics, a cgroup's memory files, " +
-		"a process's status or smaps, OOM-kill messages, Kubernetes manifests, kubectl top and kubectl describe pod")
+	errUnknown  = errors.New("not a heap profile or anything else that caulk reads")
 	errTooLarge = limitError(fmt.Sprintf("larger than the limit of %d MiB for one file, unpacked; "+
 		"leave it out, or give only the part that matters", saved.MaxFileSize>>20))
 	errTextTooLarge = limitError(fmt.Sprintf("larger than the limit of %d MiB for one text; "+
@@ -59,8 +56,8 @@ type part struct {
 	bundle     *bundle.Bundle
 	// round numbers the snapshots of one text, from 1. It is 0 for a part that is a whole file.
 	round int
-	// logged marks MemStats that were one line of a log.
-	logged bool
+	// listed marks one reading of the series that a log or a table holds.
+	listed bool
 	// doubts are warnings about content that was used all the same, and warnings are those with a line.
 	doubts   []string
 	warnings []evidence.Warning
@@ -72,81 +69,21 @@ type part struct {
 	unnamed bool
 }
 
-// A parser reads files. It is safe for concurrent use.
-type parser struct {
-	// table takes the stacks. If it is nil, they are left out.
-	table *stackTable
-	// logPhrases and words are looked for in text.
-	logPhrases, words []string
-}
-
-// parse detects the formats in a file's content and reads them, into one part or more. The file's
-// name matters only where the content is bare numbers.
-func (r parser) parse(file string, data []byte) ([]*part, error) {
-	data, err := unpack(data, saved.MaxFileSize)
-	if err != nil {
-		return nil, err
-	}
-	digest := sha256.Sum256(data)
-	parts, err := only(parseBundle(data))
-	if errors.Is(err, errUnknown) {
-		parts, err = only(parseProfile(data, r.table))
-	}
-	if errors.Is(err, errUnknown) {
-		var text string
-		if text, err = decode(data); err == nil {
-			parts, err = r.parseText(file, text)
-		}
-	}
-	for _, p := range parts {
-		p.digest = digest
-	}
-	return parts, err
-}
-
-func only(p *part, err error) ([]*part, error) {
-	if err != nil {
-		return nil, err
-	}
-	return []*part{p}, nil
-}
-
 var traceStart = regexp.MustCompile(`^go 1\.\d+ trace\x00`)
 
-func decode(data []byte) (string, error) {
-	if len(data) > maxTextSize/3 && decodedSize(data) > maxTextSize {
-		if _, err := saved.Text(data[:sniffSize]); err == nil {
-			return "", errTextTooLarge
-		}
-	}
-	if traceStart.Match(data[:min(len(data), sniffSize)]) {
-		return "", errors.New("this is an execution trace, which does not show memory in use; " + saveHeap)
-	}
-	text, err := saved.Text(data)
-	switch {
+// decode makes text of the file.
+func (d *document) decode() {
+	var err error
+	switch d.text, err = saved.Text(d.data, maxTextSize); {
+	case traceStart.Match(d.data[:min(len(d.data), sniffSize)]):
+		d.err = errors.New("this is an execution trace, which does not show memory in use; " + saveHeap)
 	case errors.Is(err, saved.ErrBinary):
-		return "", errUnknown
-	case len(text) > maxTextSize:
-		return "", errTextTooLarge
+		d.err = errUnknown
+	case errors.Is(err, saved.ErrTooLong):
+		d.err = errTextTooLarge
+	default:
+		d.err = err
 	}
-	return text, err
-}
-
-// decodedSize is the most that a long text comes to in UTF-8. UTF-16, which has a zero in every other
-// byte, halves, and a byte of Windows-1252 may become three.
-func decodedSize(data []byte) int {
-	size := len(data)
-	if bytes.Count(data[:sniffSize], []byte{0}) >= sniffSize/4 {
-		return size / 2
-	}
-	if !utf8.Valid(data) {
-		for _, b := range data {
-			if b >= utf8.RuneSelf {
-				size += 2
-			}
-		}
-	}
-	return size
 }
 
 // unpack undoes gzip, up to a size. It does so twice, since people compress a folder of profiles that
@@ -170,8 +107,8 @@ func unpack(data []byte, most int) ([]byte, error) {
 		case size > int64(most):
 			return nil, errTooLarge
 		case err != nil:
-			if _, named := saved.Text(data); named != nil && !errors.Is(named, saved.ErrBinary) {
-				return nil, named
+			if _, mistake := saved.Text(data, len(data)); mistake != nil && !errors.Is(mistake, saved.ErrBinary) {
+				return nil, mistake
 			}
 			return nil, fmt.Errorf("the gzip data is cut short or damaged (%w); fetch or copy the file again", err)
 		}
@@ -202,18 +139,29 @@ var mistakes = []struct {
 		"this is a server's 404 answer; check the port and the path, and that pprof is turned on"},
 	{regexp.MustCompile(`^(Unauthorized|Forbidden|Authorization denied.*)\s*$`),
 		"this is a server's refusal; fetch it again with a token that may read the endpoint"},
+	{regexp.MustCompile(`^version https://git-lfs\.`),
+		"this is a Git LFS pointer, and not the file that it stands for; fetch that with: git lfs pull"},
+	{regexp.MustCompile(`^(--- heapz \d+ ---\s+format = java|JAVA PROFILE \d)`), notGo("a Java")},
+	{regexp.MustCompile(`^\{\s*"(snapshot"\s*:\s*\{\s*"meta"|head"\s*:\s*\{\s*"callFrame")`), notGo("a Node.js")},
+	{regexp.MustCompile(`^(heap profile: .*@ *(heapprofile|heap_v2/\d+|heapz_v2/\d+|growthz?)|heap_v2/\d+)\n`), notGo("a tcmalloc or jemalloc")},
+	{regexp.MustCompile(`^(## caulk\b|\{\s*"schema": \d+,|((NO )?LEAK|SUSPECT|INCONCLUSIVE|OUTSIDE (THE )?HEAP)  \S)`),
+		"this is one of caulk's own answers, and no evidence; give the files that it was made from"},
 }
 
-// knownMistake names content that is recognisable but is not evidence.
-func knownMistake(text string) error {
-	if strings.TrimSpace(text) == "" {
-		return errors.New("the file is empty; check that the command that saved it succeeded")
+// notGo explains a profile of another language, given with its article.
+func notGo(language string) string {
+	return "this is " + language + " heap profile, and not of a Go program; open it with that language's own tools, since caulk knows only Go's runtime"
+}
+
+// parseMistake names content that is recognisable but is not evidence.
+func parseMistake(d *document) (*part, error) {
+	if strings.TrimSpace(d.text) == "" {
+		return nil, errors.New("the file is empty; check that the command that saved it succeeded")
 	}
-	start := text[:min(len(text), sniffSize)]
 	for _, m := range mistakes {
-		if m.start.MatchString(start) {
-			return errors.New(m.message)
+		if m.start.MatchString(d.text[:min(len(d.text), sniffSize)]) {
+			return nil, errors.New(m.message)
 		}
 	}
-	return nil
+	return nil, errUnknown
 }

@@ -2,6 +2,7 @@ package read
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/caulk-dev/caulk/internal/read/gctrace"
 	"github.com/caulk-dev/caulk/internal/read/kubectl"
 	"github.com/caulk-dev/caulk/internal/read/manifest"
+	"github.com/caulk-dev/caulk/internal/read/named"
 	"github.com/caulk-dev/caulk/internal/read/oomkill"
 	"github.com/caulk-dev/caulk/internal/read/page"
 )
@@ -29,55 +31,71 @@ const (
 
 // pasted is what a text holds that belongs to no snapshot. Its origins hold only a line number.
 type pasted struct {
-	tables                  []*evidence.Table
-	pods                    []evidence.PodUsage
-	cycles                  []gctrace.Cycle
-	logs, mentions, figures []evidence.Sighting
-	pieces                  []evidence.Piece
+	tables                           []*evidence.Table
+	pods                             []evidence.PodUsage
+	cycles                           []gctrace.Cycle
+	crashes                          []evidence.Crash
+	logs, mentions, figures, defunct []evidence.Sighting
+	pieces                           []evidence.Piece
 	// measured says that the text holds some piece, and not only prose.
 	measured bool
 }
 
 func (p *pasted) hasLeads() bool { return len(p.logs)+len(p.mentions) > 0 }
 
-// A document is a text that is being searched for pieces of evidence. Each finder takes the lines
-// that it reads off the page, so what is left at the end is prose.
+// A document is a file that is being read. Each parser takes the lines that it reads off the page, so
+// what is left at the end is prose.
 type document struct {
+	reader
+	file string
+	data []byte
+	// text and Page are set once the parsers that need less have had their turn.
+	text string
 	*page.Page
+
 	pasted
-	table      *stackTable
 	readings   []*reading
 	containers []evidence.Container
 	kills      []evidence.Kill
 	warnings   []evidence.Warning
-	// rows counts towards maxRows, and refusal tells of the first limit that was passed.
-	rows    int
-	refusal error
+	// rows counts towards maxRows.
+	rows int
+
+	// Either of parts and err finishes the document.
+	parts []*part
+	err   error
 }
 
-// parseDocument finds every format in a text. It returns errUnknown if there is nothing.
-func (r parser) parseDocument(text string) ([]*part, error) {
-	lines, err := page.New(text)
-	if err != nil {
-		return nil, limitError(err.Error())
+func (d *document) finish(parts []*part, err error) { d.parts, d.err = parts, err }
+
+func (d *document) split() {
+	var err error
+	if d.Page, err = page.New(d.text, named.MayLabel); err != nil {
+		d.err = limitError(err.Error())
 	}
-	d := &document{Page: lines, table: r.table}
-	// The strictest formats come first, and those that may quote another before it.
-	for _, find := range [...]func(){
-		d.findCycles, d.findStatLines, d.findDumps, d.findPprof, d.findKills, d.findProcessFiles, d.findDescriptions,
-		d.findManifests, d.findFragments, d.findTop, d.findBareNumbers, d.findCounters,
-	} {
-		if find(); d.full() {
-			return nil, d.refusal
+}
+
+// conclude finishes a text that was searched for pieces.
+func (d *document) conclude() {
+	d.measured = len(d.pieces) > 0
+	if !d.measured {
+		p, err := parseDoubtful(cgroupFile(d.file), d.text)
+		if d.finish(only(p, err)); err == nil && p.Format != FormatUnused {
+			return
 		}
 	}
-	d.measured = len(d.pieces) > 0
-	d.logs = findPhrases(text, r.logPhrases)
-	onlyPieces := d.readProse(r.words)
-	if !d.measured && len(d.logs)+len(d.mentions)+len(d.figures)+len(d.warnings) == 0 {
-		return nil, errUnknown
+	d.logs = findPhrases(d.text, d.logPhrases)
+	onlyPieces := d.readProse(d.words)
+	switch {
+	case !d.measured && !d.hasLeads() && len(d.warnings) > 0:
+		d.finish(nil, errors.New(d.warnings[0].Message))
+	case d.measured || d.hasLeads() || len(d.figures) > 0:
+		d.finish(d.collect(onlyPieces), nil)
 	}
+}
 
+// collect returns the parts of a text. One that is a single piece and nothing else needs no list of pieces.
+func (d *document) collect(onlyPieces bool) []*part {
 	slices.SortStableFunc(d.pieces, func(a, b evidence.Piece) int { return cmp.Compare(a.Origin.Line, b.Origin.Line) })
 	parts := d.chooseReadings()
 	if onlyPieces && len(d.pieces) == 1 {
@@ -93,19 +111,19 @@ func (r parser) parseDocument(text string) ([]*part, error) {
 		parts = append(parts, &part{Summary: Summary{Format: FormatKill}, kills: d.kills})
 	}
 	found := d.pasted // a copy, which does not keep the page alive
-	return append(parts, &part{Summary: Summary{Format: FormatPasted}, pasted: &found, warnings: d.warnings}), nil
+	return append(parts, &part{Summary: Summary{Format: FormatPasted}, pasted: &found, warnings: d.warnings})
 }
 
-// full reports whether the text is past a limit.
+// full reports whether the text is past a limit, or has failed in another way.
 func (d *document) full() bool {
 	switch {
-	case d.refusal != nil:
+	case d.err != nil:
 	case len(d.pieces)+len(d.warnings) > maxPieces:
-		d.refusal = errTooManyPieces
+		d.err = errTooManyPieces
 	case d.rows > maxRows:
-		d.refusal = errTooManyRows
+		d.err = errTooManyRows
 	}
-	return d.refusal != nil
+	return d.err != nil
 }
 
 func (d *document) origin(i int) evidence.Origin { return evidence.Origin{Line: d.Number(i)} }
@@ -223,15 +241,4 @@ func distinct(containers []evidence.Container) []evidence.Container {
 		}
 	}
 	return kept
-}
-
-func (d *document) findTop() {
-	for _, table := range kubectl.FindTop(d.Lines, maxRows) {
-		d.take(table.From, table.To, "kubectl top ("+count(len(table.Rows), "row")+")")
-		d.rows += len(table.Rows)
-		for _, row := range table.Rows {
-			row.Origin = d.origin(row.Origin.Line)
-			d.pods = append(d.pods, row)
-		}
-	}
 }

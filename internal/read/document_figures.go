@@ -88,7 +88,7 @@ func (d *document) eachBlock(classify func(line string) (kind lineKind, key stri
 		}
 		if b.kind, b.to = max(b.kind, kind), i; key != "" {
 			if b.keys[key] = true; len(b.keys) > maxSeries {
-				d.refusal = errTooManySeries
+				d.err = errTooManySeries
 				return
 			}
 		}
@@ -102,6 +102,7 @@ func (d *document) addBlock(b block, p *part, err error) {
 	case errors.Is(err, errUnknown), err == nil && p == nil:
 	case err != nil:
 		d.warn(b.from, err.Error())
+		d.Take(b.from, b.to)
 	case p.Format != FormatUnused:
 		d.addReading(p, b.from)
 		d.take(b.from, b.to, p.Format.String())

@@ -78,6 +78,7 @@ func complete(c, fragment *evidence.Container) {
 		c.GoMemoryLimit, c.HiddenEnv = fragment.GoMemoryLimit, false
 	}
 	if fragment.OOMKilled && !c.OOMKilled {
-		c.OOMKilled, c.KilledAt, c.Restarts = true, fragment.KilledAt, max(c.Restarts, fragment.Restarts)
+		c.OOMKilled, c.KilledAt, c.KilledAfter = true, fragment.KilledAt, fragment.KilledAfter
+		c.Restarts = max(c.Restarts, fragment.Restarts)
 	}
 }

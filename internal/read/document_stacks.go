@@ -12,6 +12,18 @@ import (
 // crashLead is how far above its first goroutine a dump may say why the process ended.
 const crashLead = 10
 
+// findCrashes leaves the goroutines of a crash on the page, as a dump.
+func (d *document) findCrashes() {
+	for _, crash := range dump.FindCrashes(d.Lines, maxPieces) {
+		d.list(crash.Origin.Line, crash.Origin.Line, "out-of-memory crash")
+		crash.Origin = d.origin(crash.Origin.Line)
+		for i, frame := range crash.Frames {
+			crash.Frames[i] = cloneFrame(frame)
+		}
+		d.crashes = append(d.crashes, crash)
+	}
+}
+
 func (d *document) findDumps() {
 	for _, piece := range dump.Find(d.Lines, maxRows) {
 		if d.full() {
@@ -59,8 +71,6 @@ func (d *document) findPprof() {
 		case piece.Table != nil:
 			piece.Table.Origin = d.origin(piece.From)
 			d.tables = append(d.tables, detach(piece.Table))
-		case prof.FiguresOnly:
-			d.addReading(figuresPart(FormatMemStats, prof.Figures), piece.From)
 		default:
 			p := d.stacksPart(textFormats[prof.Kind], prof.Samples)
 			p.time, p.binary, p.Allocated, p.Figures = prof.Time, strings.Clone(prof.Binary), prof.Allocated, prof.Figures

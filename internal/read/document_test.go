@@ -114,6 +114,7 @@ func samples() []string {
 	return []string{
 		topTable, dumpOf(3), statLines, deployment, describedPod, topPods, killLine, cycle(7, 60, 5),
 		"$ cat /sys/fs/cgroup/memory.current\n20480\n", "go_goroutines 43\nprocess_open_fds 9\n", "VmRSS:\t 12 kB\nRssAnon:\t 8 kB\n",
+		"| Function | Size |\n|---|---|\n| main.keep | 5 MB |\n",
 	}
 }
 
@@ -329,7 +330,7 @@ func TestProseIsEvidenceOnlyIfItHasALead(t *testing.T) {
 	expect(t, pasted(t, "traces export: failed"), "")
 	for text, want := range map[string]string{
 		strings.ReplaceAll(deployment, "  ", "\t"):                          "the manifest cannot be read",
-		"It keeps growing.":                                                 "goroutine dumps, gctrace",
+		"It keeps growing.":                                                 "gctrace, goroutine dumps",
 		"It grows to 1.3 GB and then dies.":                                 `"1.3 GB" with --observed`,
 		"Here:\n00400000-00452000 r-xp 00000000 08:02 17 /web\nRss: 4 kB\n": "only a part",
 	} {
@@ -339,7 +340,7 @@ func TestProseIsEvidenceOnlyIfItHasALead(t *testing.T) {
 	}
 }
 
-func TestStrayProseInAFolderAddsNothing(t *testing.T) {
+func TestStrayProseInAFolderIsNamedAndAddsNothing(t *testing.T) {
 	dir := files{
 		"heap-1": heap(10), "README.md": text("Is it NewTicker? It is 5 GB now.\ntraces export: x\n"), "expect.json": text(`{"a": "dialConn"}`),
 		"notes.txt": text("nothing\n"), "pod.log": text("traces export: x\n"), "Thumbs.db": nil, "__MACOSX/heap-1": text("x"),
@@ -347,7 +348,7 @@ func TestStrayProseInAFolderAddsNothing(t *testing.T) {
 	l := newLoader()
 	must(t, l.AddPath(dir))
 	e := evidenceOf(t, l)
-	if expect(t, e, "h10"); len(e.Mentions)+len(e.ProseFigures)+len(e.Recognised) > 0 || sightings(e.Logs) != "1 traces export: ×1" {
+	if expect(t, e, "h10", "notes.txt: not a heap profile or anything else that caulk reads (also "); len(e.Mentions)+len(e.ProseFigures)+len(e.Recognised) > 0 || sightings(e.Logs) != "1 traces export: ×1" {
 		t.Errorf("got %+v", e)
 	}
 }
@@ -364,10 +365,11 @@ func TestTextProfilesOfTheRealEndpointsAreRead(t *testing.T) {
 }
 
 func FuzzDocument(f *testing.F) {
+	f.Add("01/02/2026\n" + psHeader + fmt.Sprintf(psRow, 1, 2, "web") + "Time,web\n2026-03-01,5 MiB\n\nfatal error: out of memory\n" + dumpOf(1))
 	f.Add(loggedStats(1, 10, 1) + loggedStats(2, 20, 2))
 	f.Add("limits:\n  memory: 1Gi\n\nweb-0 0/1 OOMKilled 4 2h\n\nROUTINE ==== main.keep in main.go\n6MB 7MB (flat, cum) 70% of Total\n")
 	for i, sample := range samples() {
-		f.Add(wrappers()[i](sample) + "Sun Mar  1 12:00:00 UTC 2026\nNewTicker has 5 GB\n" + wrappers()[i+8](sample))
+		f.Add(wrappers()[i](sample) + "Sun Mar  1 12:00:00 UTC 2026\nNewTicker has 5 GB\n" + wrappers()[i+7](sample))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		e, err := paste(text)

@@ -64,7 +64,7 @@ func (l *Loader) addOneFile(src source) error {
 }
 
 // parseLight parses a small file. For a large one, or an archive, its error is errTooLarge.
-func (r parser) parseLight(file string) outcome {
+func (r reader) parseLight(file string) outcome {
 	data, err := readFile(file, lightSize)
 	// Some of a cgroup's files can only be written.
 	if err != nil && cgroupFile(file) != cgroup.Other {

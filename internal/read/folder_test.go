@@ -104,7 +104,7 @@ func TestBadFilesAmongGoodOnesAreFewWarnings(t *testing.T) {
 	}
 	dir := f.write(t)
 	must(t, os.Symlink("nowhere", filepath.Join(dir, "dangling")))
-	expect(t, loadPaths(t, dir), "h10 h30", "dangling: no such file", "heap-2: the gzip data is cut short", "and 37 more")
+	expect(t, loadPaths(t, dir), "h10 h30", "dangling: no such file", "heap-2: the gzip data is cut short", "and 77 more")
 }
 
 func TestAPathGivenTwiceCountsOnce(t *testing.T) {

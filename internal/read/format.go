@@ -13,7 +13,7 @@ const (
 	FormatMetrics
 	// FormatProcessMetrics is metrics that are all named process_*, so they go with any others.
 	FormatProcessMetrics
-	// FormatMemStats is the footer of a heap profile's text, by itself.
+	// FormatMemStats is the runtime's figures, as a program prints them.
 	FormatMemStats
 	FormatStat
 	FormatUsage
@@ -24,6 +24,13 @@ const (
 	FormatEvents
 	FormatProcs
 	FormatCAdvisor
+	// These are figures that a text names: MemStats aside, by the most telling figure that they have.
+	FormatMappings
+	FormatResident
+	FormatWorkingSet
+	FormatCounts
+	FormatZombies
+	FormatTop
 	FormatLimit
 
 	// These belong to no snapshot.
@@ -55,6 +62,12 @@ var formatNames = map[Format]string{
 	FormatEvents:         "memory.events",
 	FormatProcs:          "cgroup.procs",
 	FormatCAdvisor:       "cAdvisor metrics",
+	FormatMappings:       "pmap",
+	FormatResident:       "resident memory",
+	FormatWorkingSet:     "working set",
+	FormatCounts:         "count of goroutines",
+	FormatZombies:        "list of zombies",
+	FormatTop:            "kubectl top",
 	FormatLimit:          "cgroup limit",
 	FormatManifest:       "manifest",
 	FormatKill:           "OOM-kill message",

@@ -1,7 +1,7 @@
 // Package read turns bytes into evidence.
 //
-// Each file is detected by its content and parsed into parts (detect.go, then a file or a package for
-// each format). A text may hold pieces of many formats (document.go). The parts of one moment are
+// Each file goes down one list of parsers (parsers.go), which make parts of it by its content. A
+// text may hold pieces of many formats (document.go). The parts of one moment are
 // joined into a snapshot (join.go), the snapshots are put in order (order.go) and split where the
 // process restarted (lifetime.go), and the result is written out in the terms of package evidence
 // (assemble.go).
@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/dates"
 	"github.com/caulk-dev/caulk/internal/read/saved"
 )
 
@@ -29,7 +30,7 @@ type File struct {
 // A Loader gathers files and makes evidence of them. It parses each file as it is added, and keeps
 // none of the bytes. It is not safe for concurrent use.
 type Loader struct {
-	parser
+	reader
 	budget saved.Budget
 	// listed counts the entries of folders.
 	listed int
@@ -38,11 +39,8 @@ type Loader struct {
 	parts    []*part
 	problems problems
 	header   IndexHeader
-	selector Selector
-	// figuresGiven says that the user has taken the figures out of any prose.
+	// figuresGiven says that the user has given figures, which are evidence even if no file is.
 	figuresGiven bool
-	// proseOnly says that there was a text with nothing but such figures.
-	proseOnly bool
 	// unused files and emptyFolders are only worth a word if nothing else was found.
 	unused       problems
 	emptyFolders []string
@@ -84,7 +82,7 @@ type source struct {
 
 // NewLoader returns an empty Loader.
 func NewLoader() *Loader {
-	return &Loader{parser: parser{table: newStackTable()}, seenPaths: map[string]bool{}, seenFiles: map[fileIdentity]bool{}}
+	return &Loader{reader: reader{table: newStackTable()}, seenPaths: map[string]bool{}, seenFiles: map[fileIdentity]bool{}}
 }
 
 // LookFor says which phrases of log lines, and which words in prose, to note in the files that are
@@ -128,16 +126,11 @@ type outcome struct {
 func (l *Loader) keep(src source, parts []*part, err error) {
 	if len(parts) == 1 && parts[0].pasted != nil && !parts[0].pasted.measured && !parts[0].pasted.hasLeads() {
 		if l.figuresGiven && len(parts[0].pasted.figures) > 0 {
-			l.proseOnly = true
 			return
 		}
 		parts, err = nil, fmt.Errorf("%w%s", errUnknown, observedHint(parts[0].pasted.figures))
 	}
-	switch {
-	// A folder holds other things too, which are worth a word only if they are named as evidence is.
-	case errors.Is(err, errUnknown) && src.unnamed && !src.slot.indexed && !namesFormat(src.shown):
-		l.unused.add(src.shown, err.Error())
-	case err != nil:
+	if err != nil {
 		l.refuseIfPastLimit(src.shown, err)
 		l.problems.add(src.shown, err.Error())
 	}
@@ -146,8 +139,8 @@ func (l *Loader) keep(src source, parts []*part, err error) {
 	}
 }
 
-// FiguresGiven says that the user gives the figures that prose states, so that a text with nothing
-// else in it is no error. Call it before adding files.
+// FiguresGiven says that the user gives figures, such as those that prose states, so that it is no error
+// if no file is usable. Call it before adding files.
 func (l *Loader) FiguresGiven() { l.figuresGiven = true }
 
 func observedHint(figures []evidence.Sighting) string {
@@ -168,7 +161,7 @@ func (l *Loader) keepPart(src source, p *part) {
 		l.unused.add(src.shown, p.doubts[0])
 		return
 	}
-	p.origin.Source, p.name, p.slot, p.unnamed = src.shown, parseName(src.path), src.slot, src.unnamed
+	p.origin.Source, p.name, p.slot, p.unnamed = src.shown, parseName(src.path, dates.DayFirst), src.slot, src.unnamed
 	if !src.slot.entry.Time.IsZero() {
 		p.time = src.slot.entry.Time
 	}
@@ -185,7 +178,8 @@ func (l *Loader) keepPart(src source, p *part) {
 // Recorded returns the header of the first recording that was added. It is zero if there was none.
 func (l *Loader) Recorded() IndexHeader { return l.header }
 
-// Select says which container to take from cAdvisor's metrics, whenever they were added.
+// Select says which container to take from cAdvisor's metrics, whenever they were added, and from the
+// tables that are added after it.
 func (l *Loader) Select(s Selector) { l.selector = s }
 
 // Evidence returns what was added so far, whatever the order in which it was added. If nothing is
@@ -199,19 +193,21 @@ func (l *Loader) Evidence() (*evidence.Evidence, error) {
 	}
 	found := slices.Clone(l.problems)
 	result := &evidence.Evidence{}
+	settleNames(l.parts, &found)
 	parts, texts := l.sortOut(result, &found)
 	measured := len(parts)+len(result.Containers)+len(result.Kills) > 0
-	addPasted(result, texts, measured)
-	if !measured && !l.proseOnly && len(result.Tables)+len(result.Pods)+len(result.Logs)+len(result.Mentions) == 0 &&
-		!slices.ContainsFunc(texts, func(p *part) bool { return len(p.pasted.cycles) > 0 }) {
+	addPasted(result, texts, measured, &found)
+	if !measured && len(result.Logs)+len(result.Mentions) == 0 && !slices.ContainsFunc(texts, func(p *part) bool { return p.pasted.measured }) {
 		found = append(found, l.unused...)
 		for _, folder := range l.emptyFolders {
 			found.add(folder, "the folder holds no evidence; "+saveHeap)
 		}
-		return nil, found.nothingUsable()
+		if !l.figuresGiven {
+			return nil, found.nothingUsable()
+		}
 	}
-	parts, limits := takeStandingLimits(dropLoggedStats(parts, &found))
-	moments := applyLimits(order(join(parts, &found), &found), limits, &found)
+	parts, limits := takeStandingLimits(dropListed(settleTop(parts, result), &found))
+	moments := applyLimits(order(joinListed(join(parts, &found), &found), &found), limits, &found)
 	runs := split(moments, &found)
 	for _, r := range runs {
 		result.Lifetimes = append(result.Lifetimes, assemble(r, l.table))
@@ -226,7 +222,7 @@ func (l *Loader) Evidence() (*evidence.Evidence, error) {
 // those of pasted text, in the order of their names.
 func (l *Loader) sortOut(result *evidence.Evidence, found *problems) (parts, texts []*part) {
 	for _, p := range slices.SortedStableFunc(slices.Values(l.parts), func(a, b *part) int {
-		return cmp.Or(compareNames(a.name, b.name), cmp.Compare(a.Format, b.Format),
+		return cmp.Or(compareNames(a.name, b.name), cmp.Compare(a.round, b.round), cmp.Compare(a.Format, b.Format),
 			strings.Compare(a.origin.Source, b.origin.Source))
 	}) {
 		switch p.Format {

@@ -6,9 +6,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/caulk-dev/caulk/internal/read/dates"
 )
 
 // A name is what a file's path says of the moment at which the file was saved.
@@ -22,11 +23,12 @@ type name struct {
 	// stamp is the last timestamp in the path. Its zone is unknown, and so is whether it tells when
 	// the file was fetched, so it is only ever compared with other stamps.
 	stamp time.Time
+	// path is the whole, and date is one in it that may have the day or the month first.
+	path string
+	date dates.Date
 }
 
 var (
-	dateTime = regexp.MustCompile(
-		`((?:19|20)\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)[-_.t ]?([0-2]\d)[-_.:h]?([0-5]\d)(?:[-_.:m]?([0-5]\d))?`)
 	wordOrNumber = regexp.MustCompile(`\pL+|\d+`)
 	formatWord   = regexp.MustCompile(`^(heaps?|allocs?|inuse|objects|space|mem|memory|goroutines?|goroutineleaks?|metrics?|` +
 		`prom|prometheus|p?prof|profiles?|dump|pb|gz|txt|text|out|bin|log)$`)
@@ -35,10 +37,14 @@ var (
 		`(kmem[-_.])?(usage|limit)[-_.]in[-_.]bytes|cgroup[-_.]procs|smaps([-_.]rollup)?|(proc[-_.])?status|cadvisor`)
 )
 
-func parseName(file string) name {
+func parseName(file string, order dates.Order) name {
 	dir, base := path.Split(filepath.ToSlash(file))
-	n := name{dir: dir, own: tokenise(base)}
-	n.tokens = append(tokenise(dir), n.own...)
+	n := name{dir: dir, path: file}
+	for folder := range strings.SplitSeq(dir, "/") {
+		n.tokens = append(n.tokens, tokenise(n.joinDate(folder, order))...)
+	}
+	n.own = tokenise(n.joinDate(base, order))
+	n.tokens = append(n.tokens, n.own...)
 	for _, token := range n.tokens {
 		if stamp, ok := parseStamp(token); ok {
 			n.stamp = stamp
@@ -47,21 +53,54 @@ func parseName(file string) name {
 	return n
 }
 
-// namesFormat reports whether a file's name says that it is evidence, as heap-3.txt does.
-func namesFormat(file string) bool {
-	return evidenceName.MatchString(filepath.Base(file)) || kernelName.MatchString(filepath.Base(file))
+// joinDate rewrites the date in a file's or a folder's name as one number, with the year first.
+func (n *name) joinDate(text string, order dates.Order) string {
+	m, ok := dates.Find(text)
+	if !ok {
+		return text
+	}
+	layout := stampLayout
+	if !m.HasClock {
+		layout = "20060102"
+	}
+	if m.Date[dates.DayFirst] != m.Date[dates.MonthFirst] {
+		n.date = m.Date
+	}
+	return text[:m.From] + " " + cmp.Or(m.Date[order], m.Date[1-order]).Format(layout) + " " + m.Fraction + " " + text[m.To:]
 }
 
-var evidenceName = regexp.MustCompile(`(?i)heap|allocs|goroutine|metrics|prof|\.pb\b`)
+// settleNames reads the dates in all names in one order: the only one in which they all exist, or
+// else the one that puts them closer together.
+func settleNames(parts []*part, found *problems) {
+	dated := slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return p.name.date == dates.Date{} })
+	var all []dates.Date
+	for _, p := range dated {
+		all = append(all, p.name.date)
+	}
+	orders := dates.Orders(all)
+	order := dates.DayFirst
+	if len(orders) == 1 {
+		order = orders[0]
+	} else if span(all, dates.MonthFirst) < span(all, dates.DayFirst) {
+		order = dates.MonthFirst
+	}
+	for _, p := range dated {
+		p.name = parseName(p.name.path, order)
+	}
+	slices.SortFunc(all, func(a, b dates.Date) int { return a[order].Compare(b[order]) })
+	if i := slices.IndexFunc(dated, func(p *part) bool { return p.time.IsZero() }); i >= 0 && len(orders) != 1 && !dates.Sorted(all, 1-order) {
+		found.add(dated[i].origin.Source, "the dates in the names give one order with the day first and another with the month first, and the "+
+			[...]string{"day", "month"}[order]+" was taken to be first; put the year first, as in 2026-03-28")
+	}
+}
+
+func span(all []dates.Date, order dates.Order) time.Duration {
+	earlier := func(a, b dates.Date) int { return a[order].Compare(b[order]) }
+	return slices.MaxFunc(all, earlier)[order].Sub(slices.MinFunc(all, earlier)[order])
+}
 
 func tokenise(text string) []string {
-	text = dateTime.ReplaceAllStringFunc(strings.ToLower(text), func(match string) string {
-		fields := dateTime.FindStringSubmatch(match)
-		if len(match) <= len("1900000000") {
-			return match // Unix seconds
-		}
-		return strings.Join(fields[1:6], "") + cmp.Or(fields[6], "00")
-	})
+	text = strings.ToLower(text)
 	var tokens []string
 	for _, token := range wordOrNumber.FindAllString(kernelName.ReplaceAllString(text, " "), -1) {
 		if !formatWord.MatchString(token) {
@@ -71,25 +110,14 @@ func tokenise(text string) []string {
 	return tokens
 }
 
-// parseStamp reads a number as a date and time, or as Unix seconds, milliseconds or nanoseconds.
+const stampLayout = "20060102150405"
+
+// parseStamp reads a number as a date and time, or as Unix time.
 func parseStamp(token string) (time.Time, bool) {
-	const layout = "20060102150405"
-	if stamp, err := time.Parse(layout, token); err == nil {
+	if stamp, err := time.Parse(stampLayout, token); err == nil {
 		return stamp, true
 	}
-	n, err := strconv.ParseInt(token, 10, 64)
-	if err != nil || token[0] != '1' {
-		return time.Time{}, false
-	}
-	switch len(token) {
-	case 10:
-		return time.Unix(n, 0), true
-	case 13:
-		return time.UnixMilli(n), true
-	case 19:
-		return time.Unix(0, n), true
-	}
-	return time.Time{}, false
+	return dates.Unix(token)
 }
 
 func isStamp(token string) bool {

@@ -18,7 +18,7 @@ const (
 )
 
 // addPasted puts into the result what the texts hold besides snapshots.
-func addPasted(result *evidence.Evidence, texts []*part, othersMeasured bool) {
+func addPasted(result *evidence.Evidence, texts []*part, othersMeasured bool, skipped *problems) {
 	measured := othersMeasured || slices.ContainsFunc(texts, func(p *part) bool { return p.pasted.measured })
 	for _, p := range texts {
 		source, found := p.origin.Source, p.pasted
@@ -31,6 +31,10 @@ func addPasted(result *evidence.Evidence, texts []*part, othersMeasured bool) {
 			pod.Origin.Source = source
 			result.Pods = append(result.Pods, pod)
 		}
+		for _, crash := range found.crashes {
+			crash.Origin.Source = source
+			result.Crashes = append(result.Crashes, crash)
+		}
 		for _, piece := range found.pieces {
 			piece.Origin.Source = source
 			result.Recognised = append(result.Recognised, piece)
@@ -42,12 +46,17 @@ func addPasted(result *evidence.Evidence, texts []*part, othersMeasured bool) {
 			}
 			return all
 		}
+		result.Defunct = add(result.Defunct, found.defunct)
 		// What lies in a folder beside the evidence need not be about it.
 		base := strings.ToLower(filepath.Base(source))
 		readme := strings.HasPrefix(base, "readme")
 		stray := p.unnamed && measured && (!found.measured || readme)
-		if !stray || !readme && !slices.Contains([]string{".md", ".go", ".yaml", ".yml"}, filepath.Ext(base)) {
+		ignored := stray && (readme || slices.Contains([]string{".md", ".go", ".yaml", ".yml"}, filepath.Ext(base)))
+		if !ignored {
 			result.Logs = add(result.Logs, found.logs)
+		}
+		if stray && !found.measured && (len(found.logs) == 0 || ignored) {
+			skipped.add(source, errUnknown.Error())
 		}
 		if !stray {
 			result.Mentions = add(result.Mentions, found.mentions)

@@ -29,14 +29,16 @@ func (p *problems) warnings() []evidence.Warning {
 	others := map[string][]string{}
 	for _, w := range *p {
 		if sources, seen := others[w.Message]; seen {
-			others[w.Message] = append(sources, w.Origin.String())
+			if origin := w.Origin.String(); origin != sources[len(sources)-1] {
+				others[w.Message] = append(sources, origin)
+			}
 			continue
 		}
-		others[w.Message] = nil
+		others[w.Message] = []string{w.Origin.String()}
 		warnings = append(warnings, w)
 	}
 	for i, w := range warnings {
-		if sources := others[w.Message]; len(sources) > 0 && w.Origin.Source != "" {
+		if sources := others[w.Message][1:]; len(sources) > 0 && w.Origin.Source != "" {
 			warnings[i].Message += " (also " + listSome(sources, maxNamed-1) + ")"
 		}
 	}
@@ -60,7 +62,7 @@ func (p *problems) nothingUsable() error {
 	for i, w := range warnings {
 		lines[i] = w.String()
 		if strings.HasPrefix(w.Message, errUnknown.Error()) {
-			lines[i] += "; " + saveHeap
+			lines[i] = strings.Replace(lines[i], errUnknown.Error(), errUnknown.Error()+": "+readable(), 1) + "; " + saveHeap
 		}
 	}
 	if len(lines) == 1 {

@@ -7,8 +7,10 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/dates"
 )
 
 // A reading is a piece of a text that belongs in a snapshot.
@@ -19,6 +21,8 @@ type reading struct {
 	excerpt, single bool
 	// from is the index of its first line.
 	from int
+	// date is what the text says of its time, if it has none of its own.
+	date dates.Date
 }
 
 // addReading records a part that starts at the line of an index.
@@ -28,18 +32,18 @@ func (d *document) addReading(p *part, from int) *reading {
 			p.time = container.time
 		}
 	}
-	if p.origin = d.origin(from); p.time.IsZero() {
-		p.time = d.Time(from)
-	}
-	r := &reading{part: p, from: from}
+	p.origin = d.origin(from)
+	r := &reading{part: p, from: from, date: d.Date(from)}
 	d.readings = append(d.readings, r)
 	return r
 }
 
 // chooseReadings returns the parts of the text's snapshots, each with its round. Readings of one
-// format are never added up. They are a series if they have times, and otherwise one is chosen.
+// format are never added up. They are a series if they have times or are listed in order, and
+// otherwise one is chosen.
 func (d *document) chooseReadings() []*part {
 	slices.SortStableFunc(d.readings, func(a, b *reading) int { return cmp.Compare(a.from, b.from) })
+	d.settleDates()
 	d.shareTimes()
 	groups := groupBy(d.readings, func(r *reading) Format { return r.Format })
 	slices.SortFunc(groups, func(a, b []*reading) int { return cmp.Compare(a[0].Format, b[0].Format) })
@@ -47,9 +51,11 @@ func (d *document) chooseReadings() []*part {
 	var series, lone []*part
 	// The cgroup's files that were read equally often were read together, so the same turn is taken of each.
 	turns := map[int]int{}
+	// A series with times has no place for one without.
+	anyTimed := slices.ContainsFunc(groups, func(group []*reading) bool { return len(seriesOf(group, true)) > 1 })
 	for _, group := range groups {
 		group = combine(group)
-		if timed := seriesOf(group); len(timed) > 1 {
+		if timed := seriesOf(group, anyTimed); len(timed) > 1 {
 			series = append(series, timed...)
 			if left := len(group) - len(timed); left > 0 {
 				d.warnings = append(d.warnings, evidence.Warning{Origin: timed[0].origin, Message: fmt.Sprintf(
@@ -59,6 +65,7 @@ func (d *document) chooseReadings() []*part {
 			continue
 		}
 		turn := showingMost(group)
+		group[turn].listed = false
 		if format := group[0].Format; format >= FormatStat && format <= FormatKernel || format == FormatLimit {
 			if _, ok := turns[len(group)]; !ok {
 				turns[len(group)] = turn
@@ -68,6 +75,31 @@ func (d *document) chooseReadings() []*part {
 		lone = append(lone, d.settle(group[turn], group))
 	}
 	return deal(series, lone)
+}
+
+// settleDates gives readings the times of their dates. Where those may have the day or the month first,
+// and the order in which they were written does not tell, the readings keep that order and get no times.
+func (d *document) settleDates() {
+	dated := slices.DeleteFunc(slices.Clone(d.readings), func(r *reading) bool { return !r.time.IsZero() || r.date == dates.Date{} })
+	var all []dates.Date
+	for _, r := range dated {
+		all = append(all, r.date)
+	}
+	orders := dates.Orders(all)
+	if len(orders) > 1 {
+		orders = slices.DeleteFunc(orders, func(o dates.Order) bool { return !dates.Sorted(all, o) })
+	}
+	for _, r := range dated {
+		if len(orders) == 1 {
+			r.time = r.date[orders[0]]
+		} else {
+			r.listed = true
+		}
+	}
+	if len(orders) != 1 {
+		d.warn(dated[0].from, "the dates may have the day or the month first, so the readings were taken in the order in which they stand, "+
+			"and give no rate; put the year first, as in 2026-03-28")
+	}
 }
 
 // shareTimes gives a reading's time to those of other formats that follow it at once, as a loop prints
@@ -109,7 +141,7 @@ func combine(group []*reading) []*reading {
 	kept := group[:1]
 	for _, r := range group[1:] {
 		last := kept[len(kept)-1]
-		if r.profile != nil || r.Format == FormatCAdvisor || differ(last.time, r.time) || overlap(last.part, r.part) {
+		if r.profile != nil || r.Format == FormatCAdvisor || r.listed && r.Figures.Has(evidence.Uptime) || differ(last.time, r.time) || overlap(last.part, r.part) {
 			kept = append(kept, r)
 			continue
 		}
@@ -145,17 +177,24 @@ func known(figures *evidence.Figures) int {
 	return n
 }
 
-// seriesOf returns the whole readings that have a time, one for each time.
-func seriesOf(group []*reading) []*part {
-	var timed []*part
+// seriesOf returns the whole readings that have a time, one for each time, or else those that are listed.
+func seriesOf(group []*reading, byTime bool) []*part {
+	var series []*part
 	for _, r := range group {
 		// A limit stands for every snapshot.
-		if !r.time.IsZero() && !r.excerpt && !r.single && r.Format != FormatLimit {
-			timed = append(timed, r.part)
+		if (byTime && !r.time.IsZero() || !byTime && r.listed) && !r.excerpt && !r.single && r.Format != FormatLimit {
+			series = append(series, r.part)
 		}
 	}
-	slices.SortStableFunc(timed, func(a, b *part) int { return a.time.Compare(b.time) })
-	return slices.CompactFunc(timed, func(a, b *part) bool { return a.time.Equal(b.time) })
+	if !byTime {
+		// One date above many readings is the time of none.
+		for _, p := range series {
+			p.time = time.Time{}
+		}
+		return series
+	}
+	slices.SortStableFunc(series, func(a, b *part) int { return a.time.Compare(b.time) })
+	return slices.CompactFunc(series, func(a, b *part) bool { return a.time.Equal(b.time) })
 }
 
 // showingMost returns the index of the reading with the most kinds of figure, and of those the
@@ -188,17 +227,18 @@ func (r *reading) size() float64 {
 			size += f.Sum
 		}
 	}
-	all := []*evidence.Figures{&r.Figures}
 	for _, container := range r.scraped {
-		all = append(all, &container.figures)
+		size += sizeOf(&container.figures)
 	}
-	for _, figures := range all {
-		for figure := range evidence.Processes + 1 {
-			// These grow with time, whatever memory does.
-			if v, _ := figures.Get(figure); !math.IsInf(v, 0) && figure != evidence.HeapAllocated &&
-				figure != evidence.LastGC && figure != evidence.ProcessStart {
-				size += v
-			}
+	return size + sizeOf(&r.Figures)
+}
+
+func sizeOf(figures *evidence.Figures) (size float64) {
+	for figure := range evidence.Processes + 1 {
+		// These do not follow memory.
+		if v, _ := figures.Get(figure); !math.IsInf(v, 0) && figure != evidence.HeapAllocated &&
+			figure != evidence.LastGC && figure != evidence.ProcessStart && (figure != evidence.Limit || !figures.Has(evidence.WorkingSet)) {
+			size += v
 		}
 	}
 	return size
@@ -207,7 +247,7 @@ func (r *reading) size() float64 {
 // deal numbers the rounds of a series, and puts the readings that were taken once in the round of
 // their time, or else in the last.
 func deal(series, lone []*part) []*part {
-	slices.SortStableFunc(series, func(a, b *part) int { return a.time.Compare(b.time) })
+	slices.SortStableFunc(series, func(a, b *part) int { return cmp.Or(a.time.Compare(b.time), cmp.Compare(a.origin.Line, b.origin.Line)) })
 	round, start := 1, 0
 	for i, p := range series {
 		if p.time.Sub(series[start].time) > maxFetchGap ||

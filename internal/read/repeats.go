@@ -15,14 +15,15 @@ func dropCopies(parts []*part, found *problems) []*part {
 		format Format
 		digest [sha256.Size]byte
 		time   time.Time
+		round  int
 	}
 	seen := map[content]bool{}
 	var kept []*part
 	for _, group := range groupBy(parts, func(p *part) string { return p.name.wholeKey() }) {
-		copied := slices.ContainsFunc(group, func(p *part) bool { return !p.time.IsZero() && seen[content{p.Format, p.digest, p.time}] })
+		copied := slices.ContainsFunc(group, func(p *part) bool { return !p.time.IsZero() && seen[content{p.Format, p.digest, p.time, p.round}] })
 		inGroup := map[content]bool{}
 		for _, p := range group {
-			c := content{p.Format, p.digest, p.time}
+			c := content{p.Format, p.digest, p.time, p.round}
 			if inGroup[c] || (seen[c] && (copied || !p.time.IsZero())) {
 				found.add(p.origin.Source, "a copy of another file, so it counts once")
 				continue

@@ -1,10 +1,13 @@
 package read
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/saved"
 )
 
 // startJitter is how far, in seconds, one process's start time may move between scrapes. It is
@@ -30,12 +33,14 @@ type Summary struct {
 	// These tell runs apart where there is no start time.
 	pid    int
 	cgroup string
+	// process and pod are the names that a table gives.
+	process, pod string
 }
 
 // Inspect tells what a file is, without keeping its stacks. The error says why the file is of no
 // use as evidence, and leaves naming the file to the caller.
 func Inspect(f File) (Summary, error) {
-	parts, err := parser{}.parse(f.Name, f.Data)
+	parts, err := reader{}.parse(f.Name, f.Data)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -49,6 +54,17 @@ func Inspect(f File) (Summary, error) {
 	return s, nil
 }
 
+// MayBeEvidence reports whether a file holds anything that caulk reads, any of some phrases of a log, or
+// anything but text, which may be a profile of another kind or a damaged one.
+func MayBeEvidence(f File, logPhrases []string) bool {
+	if _, err := saved.Text(f.Data, maxTextSize); err != nil {
+		return true
+	}
+	parts, err := reader{logPhrases: logPhrases}.parse(f.Name, f.Data)
+	_, past := errors.AsType[limitError](err)
+	return past || slices.ContainsFunc(parts, func(p *part) bool { return p.pasted == nil || p.pasted.measured || p.pasted.hasLeads() })
+}
+
 // Merge takes from other what s lacks.
 func (s *Summary) Merge(other Summary) {
 	fill(&s.Format, other.Format)
@@ -59,12 +75,13 @@ func (s *Summary) Merge(other Summary) {
 	fill(&s.codeSize, other.codeSize)
 	fill(&s.pid, other.pid)
 	fill(&s.cgroup, other.cgroup)
+	fill(&s.process, other.process)
+	fill(&s.pod, other.pod)
 	s.Figures.Fill(&other.Figures)
 }
 
 // Restarted reports whether after cannot come from the same run of the process as before: the
-// build or the start time differs (or else the PID or the cgroup),
-// or a cumulative counter fell.
+// build or the start time differs (or else the PID, the cgroup or the pod), or a cumulative counter fell.
 func Restarted(before, after Summary) bool {
 	if buildChange(&before, &after) != "" {
 		return true
@@ -73,7 +90,7 @@ func Restarted(before, after Summary) bool {
 	if known && gap > startJitter {
 		return true
 	}
-	if !known && (differ(before.pid, after.pid) || differ(before.cgroup, after.cgroup)) {
+	if !known && (differ(before.pid, after.pid) || differ(before.cgroup, after.cgroup) || differ(before.pod, after.pod)) {
 		return true
 	}
 	if after.Allocated > 0 && after.Allocated < before.Allocated {

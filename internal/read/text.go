@@ -16,57 +16,35 @@ import (
 
 const severalReadings = "holds several readings, and only the last was used; save each in a file of its own"
 
-// parseText reads a text. One that is a program's output and nothing else is read whole, and any other
-// is searched for pieces.
-func (r parser) parseText(file, text string) ([]*part, error) {
-	kind := cgroupFile(file)
-	if strings.TrimSpace(text) == "" && (kind == cgroup.Other || kind == cgroup.ProcsFile) {
-		return only(parseCgroup(kind, ""))
+// parseNamedCgroup reads a cgroup's file that its name gives away. A log may be called cpu-max.txt, and
+// a file may hold the command that printed it.
+func parseNamedCgroup(d *document) (*part, error) {
+	kind, empty := cgroupFile(d.file), strings.TrimSpace(d.text) == ""
+	if kind != cgroup.Unknown && (kind != cgroup.Other || empty || kernelFileName.MatchString(filepath.Base(d.file))) {
+		if p, err := parseCgroup(kind, d.text); err == nil {
+			return p, nil
+		}
 	}
-	if err := knownMistake(text); err != nil {
-		return nil, err
-	}
-	if parts, err := only(parseWhole(file, kind, text)); !errors.Is(err, errUnknown) {
-		return parts, err
-	}
-	parts, err := r.parseDocument(text)
-	if err != nil && !errors.Is(err, errUnknown) || err == nil && parts[len(parts)-1].pasted.measured {
-		return parts, err
-	}
-	// The reader of a format accepts more, or can say what is wrong, when it has the whole file.
-	whole, wholeErr := only(parseDoubtful(kind, text))
-	switch {
-	case err != nil, wholeErr == nil && whole[0].Format != FormatUnused:
-		return whole, wholeErr
-	case len(parts[0].warnings) > 0 && !parts[0].pasted.hasLeads():
-		return nil, errors.New(parts[0].warnings[0].Message)
-	}
-	return parts, nil
+	return nil, errUnknown
 }
 
-// parseWhole reads a file that its name or its every line shows to be of one format.
-func parseWhole(file string, kind cgroup.File, text string) (*part, error) {
-	if kind != cgroup.Unknown {
-		// A log may be called cpu-max.txt, and a file may hold the command that printed it.
-		if p, err := parseCgroup(kind, text); err == nil && (kind != cgroup.Other || kernelFileName.MatchString(filepath.Base(file))) {
+func parseNamedManifest(d *document) (*part, error) {
+	if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(d.file)) {
+		if p, err := parseManifest(d.text); err == nil {
 			return p, nil
 		}
 	}
-	if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(file)) {
-		if p, err := parseManifest(text); err == nil {
-			return p, nil
-		}
-	}
-	return parseMetrics(text)
+	return nil, errUnknown
 }
 
 // kernelFileName is a name as the kernel gives it, with no words added.
 var kernelFileName = regexp.MustCompile(`^[a-z]+\.[\w.]+$|^[\d_-]+[a-z]+\.[a-z_.]+$|^notify_on_release$`)
 
-// parseDoubtful reads a file in which no piece was found.
+// parseDoubtful reads a file in which no piece was found. The reader of a format accepts more, or can
+// say what is wrong, when it has the whole file.
 func parseDoubtful(kind cgroup.File, text string) (*part, error) {
-	for _, reader := range [...]func(string) (*part, error){parseManifest, parseStatus, parseSmaps} {
-		if p, err := reader(text); !errors.Is(err, errUnknown) {
+	for _, parse := range [...]func(string) (*part, error){parseManifest, parseStatus, parseSmaps} {
+		if p, err := parse(text); !errors.Is(err, errUnknown) {
 			return p, err
 		}
 	}

@@ -42,7 +42,7 @@ func ParseObservation(text string) (Observation, error) {
 	}
 	o, err := parseRange(first, last)
 	if err == nil && timed {
-		o.Over, err = parseSpan(span)
+		o.Over, err = ParseSpan(span)
 	}
 	if err != nil {
 		return Observation{}, err
@@ -74,8 +74,8 @@ func parseRange(first, last string) (o Observation, err error) {
 
 var spanPart = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+)?\s*([a-z]+)\s*`)
 
-// parseSpan reads a sum of lengths of time. A unit alone is one of it, as in 250..900MiB/day.
-func parseSpan(text string) (time.Duration, error) {
+// ParseSpan reads a sum of lengths of time. A unit alone is one of it, as in 250..900MiB/day.
+func ParseSpan(text string) (time.Duration, error) {
 	text = strings.TrimSpace(text)
 	invalid := fmt.Errorf("%q is not a length of time. Write one such as 90min, 12h, 3d or 4w", text)
 	var total float64

@@ -120,9 +120,15 @@ func TestLostSpacingChangesNoStack(t *testing.T) {
 
 func FuzzFind(f *testing.F) {
 	f.Add(mainEntry + entry(2, "chan send (leaked), 3 minutes") + "...\n" + entry(3, "running") + mainEntry)
+	f.Add("runtime: out of memory: cannot allocate 8-byte block (4 in use)\nfatal error: out of memory\n" + entry(3, "running") + "runtime.mallocgc(0x8, 0x0)\n")
 	f.Add("SIGQUIT: quit\ngoroutine 4 gp=0x1 m=nil [sleep] {a: b}:\npanic({0x1})\n\t/sdk/go1.21.0/src/runtime/panic.go:1 +0x1 fp=0x1\nmain.f.gowrap1()\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		lines, last := strings.Split(text, "\n"), -1
+		for _, c := range FindCrashes(lines, len(lines)) {
+			if c.Origin.Line >= len(lines) || c.Request < 0 {
+				t.Fatalf("crash %+v", c)
+			}
+		}
 		for _, p := range Find(lines, len(lines)) {
 			if p.From <= last || p.To < p.From || p.To >= len(lines) || len(p.Samples) == 0 {
 				t.Fatalf("after line %d of %d: %+v", last, len(lines), p)
@@ -176,5 +182,27 @@ func TestFindStopsOnceItHasTooManyStacks(t *testing.T) {
 	lines := strings.Split("goroutine 1 [select]:\nmain.a()\ngoroutine 2 [select]:\nmain.b()\ngoroutine 3 [select]:\nmain.c()", "\n")
 	if pieces := Find(lines, 1); len(pieces) != 1 || len(pieces[0].Samples) != 2 {
 		t.Errorf("pieces are %+v", pieces)
+	}
+}
+
+func TestACrashNamesItsAllocation(t *testing.T) {
+	const (
+		refused = "runtime: out of memory: cannot allocate 8388608-byte block (4096 in use)\n"
+		fatal   = "fatal error: out of memory\n\nruntime stack:\nruntime.throw({0x1, 0xd})\n\t/go/panic.go:1 +0x5d\n\n"
+		stack   = "goroutine 7 [%s]:\nruntime.mallocgc(0x700000%s, 0x0, 0x0)\n\t/go/malloc.go:9 +0x1\nmain.load()\n\t/src/main.go:3 +0x2\n"
+	)
+	for text, want := range map[string]string{
+		fatal + fmt.Sprintf(stack, "running", ""):            "7340032 0 2",
+		refused + fatal + fmt.Sprintf(stack, "running", "?"): "8388608 4096 2",
+		fatal + fmt.Sprintf(stack, "chan send", ""):          "0 0 0",
+		"It says fatal error: out of memory at times.\n":     "",
+	} {
+		got := ""
+		for _, c := range FindCrashes(strings.Split(text, "\n"), 10) {
+			got += fmt.Sprintf("%.0f %.0f %d", c.Request, c.InUse, len(c.Frames))
+		}
+		if got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
 	}
 }

@@ -122,7 +122,8 @@ type described struct {
 	// envShown is set if the excerpt reaches the environment, and envSet if that sets GOMEMLIMIT.
 	envShown, envFrom, envSet bool
 	// killed is set inside the state that ended in an OOM kill.
-	killed bool
+	killed  bool
+	started time.Time
 }
 
 func (d *describer) read(lines []string, i int) {
@@ -161,14 +162,16 @@ func (d *describer) readContainer(c *described, key, value, line string) {
 	case "Image":
 		c.Image = strings.Clone(value)
 	case "State", "Last State":
-		c.running, c.killed = c.running || (key == "State" && value == "Running"), false
+		c.running, c.killed, c.started = c.running || (key == "State" && value == "Running"), false, time.Time{}
 	case "Reason":
 		if value == "OOMKilled" {
 			c.OOMKilled, c.killed, c.telling = true, true, true
 		}
+	case "Started":
+		c.started, _ = time.Parse(time.RFC1123Z, value) // zero if unknown
 	case "Finished":
 		if t, err := time.Parse(time.RFC1123Z, value); err == nil && c.killed && t.After(c.KilledAt) {
-			c.KilledAt = t.UTC()
+			c.KilledAt, c.KilledAfter = t.UTC(), manifest.Lasted(c.started, t)
 		}
 	case "Restart Count":
 		if n, err := strconv.Atoi(value); err == nil && n >= 0 {

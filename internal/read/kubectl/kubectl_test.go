@@ -107,8 +107,11 @@ func TestAnExcerptSaysOnlyWhatItShows(t *testing.T) {
 	for text, want := range map[string][]evidence.Container{
 		"  Last State: Terminated\n    Reason: OOMKilled\n  Requests:\n    memory: 5Mi": {{OOMKilled: true, HiddenEnv: true}},
 		"web:\n  Image: web:1\n  Limits:\n    memory: 1Ki\n  Environment: <none>":       {{Name: "web", Image: "web:1", Limit: 1024}},
-		"Name: node-1\nCapacity:\n  memory: 8Gi":                                        nil,
-		"Image: web:1\nReason: it grows":                                                nil,
+		"Last State: Terminated\n  Reason: OOMKilled\n  Started: Sun, 01 Mar 2026 12:59:46 +0100\n  Finished: Sun, 01 Mar 2026 13:00:00 +0100": {
+			{OOMKilled: true, HiddenEnv: true, KilledAt: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), KilledAfter: 14 * time.Second},
+		},
+		"Name: node-1\nCapacity:\n  memory: 8Gi": nil,
+		"Image: web:1\nReason: it grows":         nil,
 	} {
 		var got []evidence.Container
 		for _, d := range kubectl.FindDescriptions(strings.Split(text, "\n"), 9) {

@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -91,7 +92,7 @@ func (m *Manifest) readDocument(document string, before int) {
 	problem := ""
 	if len(document) > maxDocument {
 		problem = fmt.Sprintf("the manifest is larger than the limit of %d MiB; give only the workload in question", maxDocument>>20)
-	} else if err := yaml.Unmarshal([]byte(document), &root); err != nil {
+	} else if err := unmarshal([]byte(document), &root); err != nil {
 		problem = damaged(err)
 	}
 	if problem == "" {
@@ -102,6 +103,40 @@ func (m *Manifest) readDocument(document string, before int) {
 	if problem != "" && workloadKind.MatchString(document) {
 		m.objects++
 		m.warn(before+1, problem)
+	}
+}
+
+// unmarshal reads JSON as JSON, since YAML's parser refuses some of its escapes.
+func unmarshal(document []byte, root *yaml.Node) error {
+	if !json.Valid(document) {
+		return yaml.Unmarshal(document, root)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	open, line, counted := []*yaml.Node{root}, 1, int64(0)
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return nil //nolint:nilerr // Valid JSON has no error but its end.
+		}
+		line += bytes.Count(document[counted:decoder.InputOffset()], []byte("\n"))
+		counted = decoder.InputOffset()
+		node, parent := &yaml.Node{Kind: yaml.ScalarNode, Line: line, Value: fmt.Sprint(token)}, open[len(open)-1]
+		switch token {
+		case json.Delim('}'), json.Delim(']'):
+			open = open[:len(open)-1]
+			continue
+		case json.Delim('{'):
+			node.Kind, node.Value, open = yaml.MappingNode, "", append(open, node)
+		case json.Delim('['):
+			node.Kind, node.Value, open = yaml.SequenceNode, "", append(open, node)
+		case nil:
+			node.Value = "null"
+		}
+		if _, isText := token.(string); isText {
+			node.Style = yaml.DoubleQuotedStyle
+		}
+		parent.Content = append(parent.Content, node)
 	}
 }
 

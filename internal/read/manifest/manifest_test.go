@@ -100,6 +100,19 @@ func TestWorkloadsAreFoundInEveryWrapping(t *testing.T) {
 	}
 }
 
+func TestJSONIsReadWithEscapesThatYAMLRefuses(t *testing.T) {
+	m, _ := manifest.Parse(`{"kind": "Pod", "metadata": {"name": "web", "annotations": {"by": "\ud83d\udd27 a\/b"}},
+		"spec": {"containers": [{"name": "null", "env": null, "resources": {"limits": {"memory": 1024}}}]},
+		"status": {"containerStatuses": [{"name": "null", "restartCount": 4, "lastState": {"terminated":
+			{"reason": "OOMKilled", "startedAt": "2026-03-01T10:00:00Z", "finishedAt": "2026-03-01T10:00:09Z"}}}]}}`)
+	if len(m.Containers) != 1 {
+		t.Fatalf("got %+v", m)
+	}
+	if c := m.Containers[0]; c.Name != "null" || c.Limit != 1024 || c.Restarts != 4 || c.KilledAfter != 9*time.Second {
+		t.Errorf("got %+v", c)
+	}
+}
+
 func TestOtherDocumentsAreNotManifests(t *testing.T) {
 	for _, text := range []string{`{"findings": [{"kind": "tmpfs"}]}`, "kind: of\nstrange: [", "anon 5\n"} {
 		if _, ok := manifest.Parse(text); ok {

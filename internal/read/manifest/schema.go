@@ -81,6 +81,7 @@ type containerStatus struct {
 type state struct {
 	Terminated struct {
 		Reason     string
+		StartedAt  string `yaml:"startedAt"`
 		FinishedAt string `yaml:"finishedAt"`
 	}
 }

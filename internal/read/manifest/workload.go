@@ -120,7 +120,18 @@ func addStatus(c *evidence.Container, statuses []containerStatus) {
 			if s.Terminated.Reason == "OOMKilled" {
 				c.OOMKilled = true
 				c.KilledAt, _ = time.Parse(time.RFC3339, s.Terminated.FinishedAt) // zero if unknown
+				started, _ := time.Parse(time.RFC3339, s.Terminated.StartedAt)
+				c.KilledAfter = Lasted(started, c.KilledAt)
 			}
 		}
 	}
+}
+
+// Lasted returns how long a run took, or 0 if that is unknown. Kubernetes gives whole seconds, and 1970
+// as the start of a container that never ran.
+func Lasted(started, finished time.Time) time.Duration {
+	if started.Unix() <= 0 || finished.Before(started) {
+		return 0
+	}
+	return max(finished.Sub(started), time.Second)
 }

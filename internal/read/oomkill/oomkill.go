@@ -52,26 +52,7 @@ var (
 	statLine = regexp.MustCompile(`(?:^|[\s\]])([a-z_]+) (\d+)$`)
 	// sizeField is how v1 prints its statistics, and how every kernel prints the victim's.
 	sizeField = regexp.MustCompile(`([a-z_-]+):(\d+)[kK]B`)
-	// newlines are what syslog and dmesg make of those inside one message.
-	newlines = strings.NewReplacer("#012", "\n", `\x0a`, "\n")
 )
-
-// Parse returns the kills that the text reports, in its order. Their origins hold only a line number.
-func Parse(text string) []evidence.Kill {
-	var s scanner
-	for raw := range strings.Lines(text) {
-		s.line++
-		for line := range strings.Lines(newlines.Replace(raw)) {
-			s.read(strings.TrimSpace(line))
-		}
-	}
-	s.finish()
-	var kills []evidence.Kill
-	for _, piece := range s.pieces {
-		kills = append(kills, piece.Kill)
-	}
-	return kills
-}
 
 // A Piece is one report among other lines.
 type Piece struct {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/oomkill"
+	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
 const (
@@ -97,17 +98,27 @@ func TestKillsAreReadInEveryForm(t *testing.T) {
 		},
 		"no kill": {"anon 5\nthe pod was OOMKilled\n", nil},
 	} {
-		if got := oomkill.Parse(c.text); !slices.Equal(got, c.want) {
+		if got := parse(c.text); !slices.Equal(got, c.want) {
 			t.Errorf("%s:\n got %v\nwant %v", name, got, c.want)
 		}
 	}
+}
+
+// parse finds the kills on a page, and gives them the numbers of their lines.
+func parse(text string) (kills []evidence.Kill) {
+	p, _ := page.New(text, func(string) bool { return false })
+	for _, piece := range oomkill.Find(p.Lines, 100) {
+		piece.Kill.Origin.Line = p.Number(piece.Kill.Origin.Line)
+		kills = append(kills, piece.Kill)
+	}
+	return kills
 }
 
 func FuzzParse(f *testing.F) {
 	f.Add(v1)
 	f.Add(v2)
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, k := range oomkill.Parse(text) {
+		for _, k := range parse(text) {
 			if k.Origin.Line < 1 || k.Origin.Line > strings.Count(text, "\n")+1 || (k.Process == "" && k.Figures.Empty()) {
 				t.Errorf("kill is %+v", k)
 			}

@@ -50,13 +50,14 @@ func (p *Page) Take(from, to int) {
 	}
 }
 
-// New splits and cleans a text.
-func New(text string) (*Page, error) {
+// New splits and cleans a text. Of a line of a JSON log it keeps the message, or the whole line if only
+// that is wanted.
+func New(text string, wanted func(string) bool) (*Page, error) {
 	count := strings.Count(text, "\n") + 1
 	if count > MaxLines {
 		return nil, ErrTooManyLines
 	}
-	b := builder{Page: &Page{Lines: make([]string, 0, count), notes: make([]note, 0, count), Unended: !strings.HasSuffix(text, "\n")}}
+	b := builder{wanted: wanted, Page: &Page{Lines: make([]string, 0, count), notes: make([]note, 0, count), Unended: !strings.HasSuffix(text, "\n")}}
 	var n note
 	for line := range strings.Lines(text) {
 		n.number++
@@ -70,6 +71,7 @@ func New(text string) (*Page, error) {
 
 type builder struct {
 	*Page
+	wanted func(string) bool
 	fenced bool
 	// indent is that of the open fence, as in a list's item.
 	indent int
@@ -99,6 +101,7 @@ func (b *builder) add(line string, n note, depth int) {
 	inner, folded := "", false
 	if depth < maxDepth {
 		inner, folded = unfold(line, &n)
+		folded = folded && (!n.logged || !b.wanted(line) || b.wanted(inner))
 	}
 	if folded {
 		for part := range strings.Lines(inner) {

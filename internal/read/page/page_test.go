@@ -10,6 +10,8 @@ import (
 	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
+func wanted(text string) bool { return strings.Contains(text, "heap") }
+
 func TestWrappingGoesAndTheLinesOwnIndentationStays(t *testing.T) {
 	for text, want := range map[string][]string{
 		"> >   a: b":                                       {"  a: b"},
@@ -20,10 +22,11 @@ func TestWrappingGoesAndTheLinesOwnIndentationStays(t *testing.T) {
 		"Mar  1 12:00:00 n kernel: [ 5.000001] a#012#011b": {"a", "\tb"},
 		`{"level":3,"log":"a\u001b\n\tb\n"}`:               {"a", "\tb"},
 		`{"kind":"Pod"}`:                                   {`{"kind":"Pod"}`},
+		`{"msg":"stats","heap":5}`:                         {`{"msg":"stats","heap":5}`},
 		"4-&gt;4":                                          {"4->4"},
 		"  5MB 50% |   main.f":                             {"  5MB 50% |   main.f"},
 	} {
-		if p, err := page.New(text); err != nil || !slices.Equal(p.Lines, want) {
+		if p, err := page.New(text, wanted); err != nil || !slices.Equal(p.Lines, want) {
 			t.Errorf("%q gives %q, %v; want %q", text, p.Lines, err, want)
 		}
 	}
@@ -39,8 +42,8 @@ func TestATimeIsThatOfThePrefixOrOfTheDateJustAbove(t *testing.T) {
 		"Sun Mar  1 12:00:00 UTC 2026\nA day later it was:\nx": {},
 		"Mar  1 12:00:00 node web[1]: x":                       {},
 	} {
-		if p, _ := page.New(text); !p.Time(len(p.Lines) - 1).Equal(want) {
-			t.Errorf("%q is of %v, want %v", text, p.Time(len(p.Lines)-1), want)
+		if p, _ := page.New(text, wanted); !p.Date(len(p.Lines) - 1)[0].Equal(want) {
+			t.Errorf("%q is of %v, want %v", text, p.Date(len(p.Lines)-1), want)
 		}
 	}
 }
@@ -48,7 +51,7 @@ func TestATimeIsThatOfThePrefixOrOfTheDateJustAbove(t *testing.T) {
 func FuzzNew(f *testing.F) {
 	f.Add("> ```go\n> I0301 12:00:00.1 1 a.go:1] a#012b\n" + `{"body":"a\r\n&gt;","comments":[{"body":"<pre>b</pre>"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		p, err := page.New(text)
+		p, err := page.New(text, wanted)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -60,7 +63,7 @@ func FuzzNew(f *testing.F) {
 			if strings.Contains(line, "\n") || strings.ContainsFunc(line, control) && !strings.ContainsFunc(text, control) {
 				t.Errorf("line %d is %q", i, line)
 			}
-			p.Time(i)
+			p.Date(i)
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/named"
 )
 
 // defaultPeriod is the default of runtime.MemProfileRate, for heap records that lost their header.
@@ -221,17 +222,14 @@ func (f *finder) readHeap(line string) bool {
 	for isElision(below) {
 		below, at = f.next(at + 1)
 	}
-	if stats, end := f.scanFooter(at); len(stats) > 0 {
-		p.Figures, to = stats.figures(), end
-	}
-	switch {
-	case len(p.Samples) > 0 || !p.Excerpt || p.Total > 0:
-		f.add(Piece{From: f.at, To: to, What: describe("heap", p.Excerpt, counted(int64(len(p.Samples)), "stack")), Profile: p})
-	case !p.Figures.Empty():
-		f.add(footerPiece(f.at, to, p.Figures))
-	default:
+	if len(p.Samples) == 0 && p.Excerpt && p.Total == 0 {
 		f.at = to + 1
+		return true
 	}
+	if figures, end := named.Footer(f.lines, at); !figures.Empty() {
+		p.Figures, to = figures, end
+	}
+	f.add(Piece{From: f.at, To: to, What: describe("heap", p.Excerpt, counted(int64(len(p.Samples)), "stack")), Profile: p})
 	return true
 }
 

@@ -56,9 +56,8 @@ func TestAHeapCutShortEstimatesItsTotal(t *testing.T) {
 	equal(t, cut.Total, whole.Samples[0].Bytes+whole.Samples[1].Bytes)
 }
 
-func TestTheFooterAloneGivesFigures(t *testing.T) {
-	p := only(t, footerText).Profile
-	equal(t, p.FiguresOnly, true)
+func TestTheFooterGivesFigures(t *testing.T) {
+	p := only(t, heapText+footerText).Profile
 	for figure, want := range map[evidence.Figure]float64{
 		evidence.HeapObjects: 100, evidence.HeapUnused: 30, evidence.HeapFree: 300, evidence.HeapReleased: 200,
 		evidence.HeapGoal: 200, evidence.HeapAllocated: 900, evidence.Stacks: 40, evidence.RuntimeMetadata: 20,
@@ -66,10 +65,6 @@ func TestTheFooterAloneGivesFigures(t *testing.T) {
 	} {
 		got, _ := p.Figures.Get(figure)
 		equal(t, got, want)
-	}
-	trimmed := find("# HeapIdle = 5\n# Sys = 9\n# HeapIdle = 6\n# Sys = 10")
-	if len(trimmed) != 2 || trimmed[0].Profile.Figures.Has(evidence.HeapFree) {
-		t.Errorf("want two footers, with no figure made of a missing field: %+v", trimmed)
 	}
 }
 
@@ -104,17 +99,12 @@ func TestLostSpacingAndSurroundingsChangeNothing(t *testing.T) {
 }
 
 func FuzzFind(f *testing.F) {
-	f.Add(`heap_alloc="4.5 MiB" Total Alloc = 9 GB, {Sys:4194304 "NumGC":7}`)
 	f.Add("Total: 80MB\nROUTINE ==== main.keep in /src/main.go\n  60MB  70MB (flat, cum) 87.50% of Total\n  .  .  7:func keep() {\n  60MB  70MB  8:\tadd()\n")
 	for _, seed := range append(examples(), "go tool pprof -base=a -focus x b\n(pprof) sample_index=1\nTotal: 1.0 MB\n"+countRows) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		lines, last := strings.Split(text, "\n"), -1
-		if s, ok := ParseStatLine(text); ok {
-			s.Cycle()
-			s.Figures()
-		}
 		for _, p := range Find(lines) {
 			if p.From <= last || p.To < p.From || p.To >= len(lines) || (p.Table == nil) == (p.Profile == nil) {
 				t.Fatalf("after line %d of %d: %+v", last, len(lines), p)

@@ -33,14 +33,14 @@ const (
 	Leaked
 )
 
-// A Profile is a text that has whole stacks, a MemStats footer, or both.
+// A Profile is a text that has whole stacks.
 type Profile struct {
 	Kind Kind
 	// Time and Binary are from pprof's header, if there is one.
 	Time   time.Time
 	Binary string
 	// Samples are those with something in use. Each has a Stack of its own, and two stacks may be
-	// equal. There are none if FiguresOnly is set.
+	// equal.
 	Samples []evidence.Sample
 	// Period, Allocated and Total are as in [evidence.Profile].
 	Period, Allocated, Total int64
@@ -50,8 +50,6 @@ type Profile struct {
 	Unnamed bool
 	// Figures are those of the MemStats footer.
 	Figures evidence.Figures
-	// FiguresOnly says that the text is a footer alone, and so no heap profile, not even an empty one.
-	FiguresOnly bool
 }
 
 // Find returns the pieces in lines, in order. They do not overlap. Durations are in seconds, or in
@@ -82,7 +80,7 @@ type finder struct {
 // readPiece reads the piece that starts with line, the current one, and moves past it. It reports
 // false, and stays, if none starts there.
 func (f *finder) readPiece(line string) bool {
-	return f.readTable(line) || f.readListing(line) || f.readTraces(line) || f.readHeap(line) || f.readCounts(line) || f.readFooter(line)
+	return f.readTable(line) || f.readListing(line) || f.readTraces(line) || f.readHeap(line) || f.readCounts(line)
 }
 
 // line returns a line without its indentation and the marks of inline code and bold type.

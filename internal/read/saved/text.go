@@ -11,11 +11,16 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding"
+	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ErrBinary is what Text returns for content that is not text, and that it has no better name for.
 var ErrBinary = errors.New("this is not text")
+
+// ErrTooLong is what Text returns for a text that is past its limit.
+var ErrTooLong = errors.New("the text is too long")
 
 const (
 	// headSize is how much of a file's start decides what it is. It holds a gzip header and the
@@ -37,21 +42,28 @@ const (
 var shownColour = regexp.MustCompile(`^(\^\[|\x{fffd}|\x{241b})\[[0-9;]*[mK]`)
 
 // Text returns a file's content as UTF-8 in which lines end in LF, every space is a plain space or a
-// tab, and nothing is invisible. Lines keep the numbers that an editor gives them. Bytes that are
-// not UTF-8 are read as Windows-1252.
+// tab, and nothing is invisible. Lines keep the numbers that an editor gives them. Text is UTF-8,
+// or UTF-16 with a byte-order mark, and any other byte is read as a space.
 //
 // For a picture, a document or a ruined profile, the error says what happened and what to do. For
 // other content that is not text, intact gzip included, it is ErrBinary.
-func Text(data []byte) (string, error) {
-	encoding := encodingOf(data)
-	head := encoding.decode(headOf(data))
+func Text(data []byte, most int) (string, error) {
+	head := decode(headOf(data))
 	if err := mistake(data, head); err != nil {
 		return "", err
 	}
 	if isGzip(data) || isBinary(head) {
 		return "", ErrBinary
 	}
-	return clean(encoding.decode(data)), nil
+	if data = decode(data); len(data) > most {
+		return "", ErrTooLong
+	}
+	return clean(data), nil
+}
+
+func decode(data []byte) []byte {
+	decoded, _, _ := transform.Bytes(utf.BOMOverride(encoding.Nop.NewDecoder()), data) // Neither decoder fails.
+	return decoded
 }
 
 func headOf(data []byte) []byte { return data[:min(len(data), headSize)] }
@@ -88,9 +100,6 @@ func clean(data []byte) string {
 			continue
 		}
 		r, n := utf8.DecodeRune(data)
-		if r == utf8.RuneError && n == 1 {
-			r = charmap.Windows1252.DecodeByte(data[0])
-		}
 		out.writeRune(r)
 		data = data[n:]
 	}
@@ -169,7 +178,7 @@ func (l *lines) writeRune(r rune) {
 		if !l.afterLF {
 			l.returns++
 		}
-	case unicode.IsSpace(r):
+	case unicode.IsSpace(r), r == utf8.RuneError:
 		l.write([]byte{' '})
 	case !unicode.In(r, unicode.Cc, unicode.Cf):
 		var encoded [utf8.UTFMax]byte

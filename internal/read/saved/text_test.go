@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"pgregory.net/rapid"
 )
 
@@ -47,10 +46,8 @@ func heapProfile() []byte {
 
 func TestTextIsTheSameHoweverItWasSaved(t *testing.T) {
 	encoders := []interface{ String(string) (string, error) }{
-		utf.UTF8.NewEncoder(), utf.UTF8BOM.NewEncoder(), charmap.Windows1252.NewEncoder(),
-		utf.UTF16(utf.LittleEndian, utf.UseBOM).NewEncoder(), utf.UTF16(utf.LittleEndian, utf.IgnoreBOM).NewEncoder(),
-		utf.UTF16(utf.BigEndian, utf.UseBOM).NewEncoder(), utf.UTF16(utf.BigEndian, utf.IgnoreBOM).NewEncoder(),
-		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewEncoder(), utf32.UTF32(utf32.BigEndian, utf32.UseBOM).NewEncoder(),
+		utf.UTF8.NewEncoder(), utf.UTF8BOM.NewEncoder(),
+		utf.UTF16(utf.LittleEndian, utf.UseBOM).NewEncoder(), utf.UTF16(utf.BigEndian, utf.UseBOM).NewEncoder(),
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		want := "anon 4096\n" + rapid.StringMatching(`([a-z0-9 \t.%\[]{0,20}(10µs|a€|b—c)?\n){0,8}`).Draw(t, "text")
@@ -58,7 +55,7 @@ func TestTextIsTheSameHoweverItWasSaved(t *testing.T) {
 			"\n", rapid.SampledFrom([]string{"\n", "\r\n", "\r", "\r\r\n", "\x1b[0m\r\x1b[K\n"}).Draw(t, "line end"),
 			" ", rapid.SampledFrom([]string{" ", "\u00a0", "\x1b[1;31m "}).Draw(t, "space"),
 		).Replace(want)
-		got, err := Text([]byte(must(rapid.SampledFrom(encoders).Draw(t, "encoding").String(text))))
+		got, err := Text([]byte(must(rapid.SampledFrom(encoders).Draw(t, "encoding").String(text))), MaxFileSize)
 		if got != want || err != nil {
 			t.Fatalf("got %q, %v; want %q", got, err, want)
 		}
@@ -75,16 +72,16 @@ var cleaned = map[string]struct{ in, want string }{
 	"cut sequences":    {"a\x1b[3\nb\x1b]c\nd\ae\x1b", "a\nbc\nde"},
 	"shown colours":    {"^[[32mok^[[0m \ufffd[1mx\u241b[m ^[a-z]", "ok x ^[a-z]"},
 	"progress":         {"10%\r99%\nanon 1\n", "10%\n99%\nanon 1\n"},
-	"mixed encodings":  {"5µs 5\xb5s\xa0\x93x\x94", "5µs 5µs “x”"},
+	"Windows-1252":     {"5\xa0MiB\x94", "5 MiB "},
 	"padding":          {"512\n\x1a\x00\x00\x00\x00\x00\x00", "512\n"},
-	"surrogates":       {"\xff\xfe\x3d\xd8\x00\xde\x3d\xd8a\x00b", "😀\ufffda"},
+	"surrogates":       {"\xff\xfe\x3d\xd8\x00\xde\x3d\xd8a\x00b", "😀 a "},
 	"not a bitmap":     {"BMC is at 10.0.0.1", "BMC is at 10.0.0.1"},
 	"SVG in prose":     {"see <svg width=1>", "see <svg width=1>"},
 }
 
 func TestCleaningKeepsTheWordsAndTheLines(t *testing.T) {
 	for name, c := range cleaned {
-		if got, err := Text([]byte(c.in)); got != c.want || err != nil {
+		if got, err := Text([]byte(c.in), MaxFileSize); got != c.want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
 	}
@@ -99,7 +96,7 @@ func TestBinaryContentIsNotText(t *testing.T) {
 		"profile": heapProfile(), "unpacked profile": gunzipped(heapProfile()), "noise": noise(4096),
 		"zeros": make([]byte, 100), "small numbers": arrays, "intact gzip with CRLF": stored("a\r\nb\r\n"),
 	} {
-		if _, err := Text(data); !errors.Is(err, ErrBinary) {
+		if _, err := Text(data, MaxFileSize); !errors.Is(err, ErrBinary) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -131,7 +128,7 @@ func TestWhatWasSavedInPlaceOfEvidenceIsNamed(t *testing.T) {
 		{strings.ReplaceAll(replaced, "\ufffd", "?"), "PowerShell"},
 		{strings.ReplaceAll(string(gzipped(noise(4096))), "\n", "\r\n"), "without -t"},
 	} {
-		if _, err := Text([]byte(c.data)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Text([]byte(c.data), MaxFileSize); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("case %d: got %v, want %q in it", i, err, c.want)
 		}
 	}
@@ -143,7 +140,7 @@ func FuzzText(f *testing.F) {
 	}
 	f.Add(stored("a\r\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		text, err := Text(data)
+		text, err := Text(data, MaxFileSize)
 		if err != nil {
 			return
 		}
@@ -153,7 +150,7 @@ func FuzzText(f *testing.F) {
 		if !utf8.ValidString(text) || strings.ContainsFunc(text, hidden) {
 			t.Errorf("not clean: %q", text)
 		}
-		source := encodingOf(data).decode(data)
+		source := decode(data)
 		feeds, returns := bytes.Count(source, []byte("\n")), bytes.Count(source, []byte("\r"))
 		if got := strings.Count(text, "\n"); got < feeds || got > feeds+returns {
 			t.Errorf("%d line ends from %d LFs and %d CRs", got, feeds, returns)
@@ -170,7 +167,7 @@ func BenchmarkText(b *testing.B) {
 			b.SetBytes(int64(len(data)))
 			b.ReportAllocs()
 			for b.Loop() {
-				must(Text(data))
+				must(Text(data, MaxFileSize))
 			}
 		})
 	}

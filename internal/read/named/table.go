@@ -1,0 +1,229 @@
+package named
+
+import (
+	"encoding/csv"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/caulk-dev/caulk/internal/evidence"
+)
+
+// A Table is one table that bears on memory. It has readings, functions or zombies.
+type Table struct {
+	// From and To are the indexes of its first and last line.
+	From, To int
+	// What names it for a reader, such as "table" or "ps".
+	What     string
+	Readings []Reading
+	// Functions has no Origin yet.
+	Functions *evidence.Table
+	// Defunct has the command of each zombie.
+	Defunct []string
+	// Doubt tells of what was assumed, or of why nothing was read.
+	Doubt string
+}
+
+// layouts are the rows of well-known tools, which are read without their header. The names of the
+// groups are those of the vocabulary. A row holds the mark, and at least so many numbers.
+var layouts = []struct {
+	what, mark string
+	numbers    int
+	row        *regexp.Regexp
+}{
+	{"ps", "<defunct>", 2, regexp.MustCompile(`(?P<command>\S+) (?P<stat><defunct>)`)},
+	{"ps", ":", 6, regexp.MustCompile(`^\S+\s+(?P<pid>\d+)(?:\s+[\d.,]+){2}\s+\d+\s+(?P<rss>\d+)\s+\S+\s+(?P<stat>[A-Z]\S*)\s+\S+\s+\d+:[\d.]+\s+(?P<command>.+)`)},
+	{"top", " ", 6, regexp.MustCompile(`^(?P<pid>\d+)\s+\S+\s+(?:-?\d+|rt)\s+-?\d+\s+\d\S*\s+(?P<res>\d\S*)\s+\d\S*\s+(?P<stat>[A-Z])(?:\s+[\d.,]+){2}\s+\d\S*\s+(?P<command>.+)`)},
+	{"top", " zombie", 3, regexp.MustCompile(`^Tasks:.* (?P<zombies>[1-9]\d*) zombie`)},
+	{"pmap", "-", 4, regexp.MustCompile(`^(?P<address>[0-9a-f]{16})\s+\d+\s+(?P<rss>\d+)\s+\d+\s+[rwxsp-]{5}\s+(?P<mapping>.+)`)},
+	{"docker stats", "%", 3, regexp.MustCompile(`(?P<name>\S+)\s+[\d.]+%\s+(?P<mem_usage_limit>[\d.]+ ?[kKMG]i?B ?/ ?[\d.]+ ?[MGT]i?B)`)},
+	{"systemctl status", "Memory: ", 1, regexp.MustCompile(`^Memory: (?P<memory>[\d.]+[MG])(?: \(|$)`)},
+}
+
+// A grid is a table's cells. A row may lack the last of them.
+type grid struct {
+	header []string
+	rows   []row
+	// aligned is set if white space parts the cells, as in a tool's output, and exported if commas do.
+	aligned, exported bool
+}
+
+type row struct {
+	line  int
+	cells []string
+}
+
+func (r row) cell(column int) string {
+	if column < 0 || column >= len(r.cells) {
+		return ""
+	}
+	return r.cells[column]
+}
+
+// FindTables returns the tables in lines, in order. The title, such as a file's name, may say what
+// columns with unknown names hold. It stops at more than most cells of figures, and reports whether it did.
+func FindTables(lines []string, title string, most int) (tables []Table, tooMany bool) {
+	for i := 0; i < len(lines); i++ {
+		t, ok := headed(lines, i, title, &most)
+		if !ok && most >= 0 {
+			t, ok = headless(lines, i, &most)
+		}
+		if most < 0 {
+			return nil, true
+		}
+		if ok {
+			tables, i = append(tables, t), t.To
+		}
+	}
+	return tables, false
+}
+
+// headed reads the table whose header is at a line, by the first way of splitting it that makes sense.
+func headed(lines []string, at int, title string, most *int) (Table, bool) {
+	line := strings.TrimSpace(lines[at])
+	if line == "" || len(line) > maxLine || !isLetter(line[0]) && strings.IndexByte(`|"%*`, line[0]) < 0 && !strings.HasPrefix(line, "│") {
+		return Table{}, false
+	}
+	for _, separator := range separatorsOf(line) {
+		g := grid{header: split(line, separator), aligned: separator[0] == ' ', exported: separator == "," || separator == ";"}
+		columns := columnsOf(g.header)
+		if len(columns) < 2 || separator != "|" && !slices.ContainsFunc(columns, func(c column) bool {
+			return c.isFigure() || c.field == moment || c.field == function || c.field == state
+		}) {
+			continue
+		}
+		to := g.gather(lines, at+1, most, func(line string) []string { return fit(split(line, separator), columns, separator) })
+		if t := g.read(lines, title); len(g.rows) > 0 && t.holdsAny() {
+			t.From, t.To, t.What = at, max(t.To, to), "table"
+			return t, true
+		}
+	}
+	return Table{}, false
+}
+
+func (t *Table) holdsAny() bool {
+	return len(t.Readings)+len(t.Defunct) > 0 || t.Functions != nil || t.Doubt != ""
+}
+
+// separatorsOf returns what may part the names in a header. Two spaces stand for any wide gap.
+func separatorsOf(line string) (separators []string) {
+	if strings.Contains(line, "|") || strings.Contains(line, "│") {
+		return []string{"|"}
+	}
+	first := line[:span(line, func(c byte) bool { return c != ' ' && c != '\t' && c != ',' && c != ';' })]
+	if strings.ContainsAny(first, "=:") {
+		return nil // a log's line, or a field
+	}
+	if len(first) < len(line) && (line[len(first)] == ',' || line[len(first)] == ';') {
+		separators = append(separators, line[len(first):len(first)+1])
+	}
+	if numbersIn(line) > 0 {
+		return separators
+	}
+	wide := strings.Contains(line, "  ") || strings.Contains(line, "\t")
+	// The tools that list processes keep each name to one word, and may put only one space between them.
+	if wide && !strings.Contains(line, "PID ") && !strings.HasPrefix(line, "Address") {
+		separators = append(separators, "  ")
+	}
+	if wide || strings.Contains(line, "PID ") || strings.Contains(line, "RSS") {
+		separators = append(separators, " ")
+	}
+	return separators
+}
+
+// numbersIn counts the words that start with a digit.
+func numbersIn(line string) (n int) {
+	for i := range len(line) {
+		if isDigit(line[i]) && (i == 0 || line[i-1] == ' ' || line[i-1] == '\t') {
+			n++
+		}
+	}
+	return n
+}
+
+func split(line, separator string) (cells []string) {
+	switch separator {
+	case "|":
+		if line = strings.ReplaceAll(line, "│", "|"); strings.Contains(line, "|") {
+			cells = strings.Split(strings.TrimSuffix(strings.TrimPrefix(line, "|"), "|"), "|")
+		}
+	case " ":
+		cells = strings.Fields(line)
+	case "  ":
+		cells = slices.DeleteFunc(strings.Split(strings.ReplaceAll(line, "\t", "  "), "  "), func(cell string) bool { return cell == "" })
+	default:
+		r := csv.NewReader(strings.NewReader(line))
+		r.Comma, r.LazyQuotes, r.TrimLeadingSpace = rune(separator[0]), true, true
+		cells, _ = r.Read() // none for a line that is not CSV
+	}
+	for i, cell := range cells {
+		cells[i] = strings.Trim(cell, " \t`*~")
+	}
+	return cells
+}
+
+// fit returns a row's cells, or nil if it is no row of the table. Where single spaces part the
+// cells, a unit goes with its number, a clock with its date, and any words to spare with the command.
+func fit(cells []string, columns []column, separator string) []string {
+	for i := 0; separator == " " && i < len(columns) && i+1 < len(cells) && len(cells) > len(columns); i++ {
+		next := cells[i+1]
+		words := 1
+		if columns[i].field == command {
+			words += len(cells) - len(columns)
+		} else if len(next) > 1 && unitSize(next) > 0 || columns[i].field == moment && strings.Contains(next, ":") {
+			words++
+		}
+		cells = slices.Replace(cells, i, i+words, strings.Join(cells[i:i+words], " "))
+	}
+	if len(cells) < 2 || len(cells) > len(columns) || separator == " " && len(cells) < len(columns)-1 ||
+		!slices.ContainsFunc(cells, func(cell string) bool { return cell != "" && isDigit(cell[0]) }) && separator[0] == ' ' {
+		return nil
+	}
+	return cells
+}
+
+// maxBlanks is how many blank lines may part two rows. Some ways of copying double every line's end.
+const maxBlanks = 1
+
+// gather adds the rows from a line on, past rules and marks of a cut, and returns the index of the last.
+func (g *grid) gather(lines []string, from int, most *int, cellsOf func(string) []string) (to int) {
+	for i, blanks := from, 0; i < len(lines) && *most >= 0 && blanks <= maxBlanks; i++ {
+		line := strings.TrimSpace(lines[i])
+		if line == "" {
+			blanks++
+			continue
+		}
+		if blanks = 0; strings.Trim(line, "-+=|:.,;… \t─┼├┤") == "" {
+			continue
+		}
+		cells := cellsOf(line)
+		// After a blank line, a row with no number is the header of another table.
+		if cells == nil || slices.Equal(cells, g.header) || strings.TrimSpace(lines[max(i-1, 0)]) == "" && i > from && !slices.ContainsFunc(cells[1:], startsWithDigit) {
+			break
+		}
+		g.rows, to = append(g.rows, row{i, cells}), i
+		if *most--; g.exported {
+			*most -= len(cells) - 2
+		}
+	}
+	return to
+}
+
+func startsWithDigit(s string) bool { return s != "" && isDigit(s[0]) }
+
+// headless reads the rows of one layout from a line on.
+func headless(lines []string, at int, most *int) (Table, bool) {
+	line := strings.TrimSpace(lines[at])
+	numbers := numbersIn(line)
+	for _, layout := range layouts {
+		if numbers < layout.numbers || !strings.Contains(line, layout.mark) || !layout.row.MatchString(line) {
+			continue
+		}
+		g := grid{header: layout.row.SubexpNames(), aligned: true}
+		to := g.gather(lines, at, most, layout.row.FindStringSubmatch)
+		t := g.read(lines, "")
+		t.From, t.To, t.What = at, max(t.To, to), layout.what
+		return t, t.holdsAny()
+	}
+	return Table{}, false
+}
