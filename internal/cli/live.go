@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/caulk-dev/caulk/internal/collect/endpoint"
+	"github.com/caulk-dev/caulk/internal/collect/memory"
 	"github.com/caulk-dev/caulk/internal/collect/process"
 	"github.com/caulk-dev/caulk/internal/record"
 )
@@ -40,9 +41,9 @@ func (f *liveFlags) register(cmd *cobra.Command, length time.Duration, lengthUsa
 	f.metricsFlag = "--target-metrics"
 	f.set = pflag.NewFlagSet("live", pflag.ContinueOnError)
 	f.set.SortFlags = false
-	f.set.Var(&f.pid, "pid", "read the /proc and cgroup files of this local process, with or without a URL")
+	f.set.Var(&f.pid, "pid", "read the /proc and cgroup files of this local process and, with no URL, the profiles in its memory")
 	f.set.Var(&f.length, "for", lengthUsage)
-	f.set.Var(&f.every, "every", "time between samples; each forces one GC in the target")
+	f.set.Var(&f.every, "every", "time between samples; each from an endpoint forces one GC in the target")
 	f.set.StringVar(&f.metrics, "target-metrics", "", "`URL` of the metrics, if they are not beside the profiles")
 	f.set.StringVar(&f.tokenFile, "target-token-file", "", "`file` with a bearer token, read for every sample (or set "+tokenVariable+")")
 	f.set.StringVar(&f.tls.CAFile, "target-ca", "", "PEM `file` of the authority that signed the target's certificate")
@@ -121,7 +122,8 @@ func (f *liveFlags) open(ctx context.Context, s sources) (*target, error) {
 	}
 	t.words = strings.TrimSpace("--pid " + f.pid.String() + " " + t.words)
 	if s.url == "" {
-		t.name, t.source = processPrefix+f.pid.String(), local
+		source := memory.New(int(f.pid), local)
+		t.name, t.source, t.remarks, t.close = processPrefix+f.pid.String(), source, source.Remarks, source.Close
 	} else {
 		t.source = record.Pair(t.source, local)
 	}

@@ -36,7 +36,9 @@ type target struct {
 	// metrics is the URL of the metrics, if it is not beside the profiles.
 	metrics  string
 	schedule record.Schedule
-	close    func()
+	// remarks, if set, says after the last sample what the look as a whole lacks.
+	remarks func() []collect.Failure
+	close   func()
 }
 
 // wordsFor returns the words for the target of a recording.
@@ -102,6 +104,11 @@ func (t *target) sample(ctx context.Context, stderr io.Writer, sampler record.Sa
 	}
 	carryPhrases(&sampler)
 	tally, err := sampler.Run(ctx)
+	if err == nil && t.remarks != nil {
+		for _, remark := range t.remarks() {
+			sampler.Warn(remark)
+		}
+	}
 	progress.stop()
 	if err != nil {
 		return tally, err

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/caulk-dev/caulk/internal/collect"
@@ -25,6 +26,21 @@ type cgroup struct {
 	v1  bool
 }
 
+// cgroupFiles names a cgroup's files, and apart from them that of its limit.
+func cgroupFiles(v1 bool) (names []string, limit string) {
+	if v1 {
+		return []string{statFile, "memory.usage_in_bytes", "memory.kmem.usage_in_bytes", "memory.oom_control"}, "memory.limit_in_bytes"
+	}
+	return []string{statFile, "memory.current", "memory.events"}, "memory.max"
+}
+
+// FileNames lists every file that a sample can have.
+func FileNames() []string {
+	v1, v1Limit := cgroupFiles(true)
+	v2, v2Limit := cgroupFiles(false)
+	return slices.Concat(v1, v2[1:], []string{v1Limit, v2Limit, procsFile, FiguresFile, "status", "smaps_rollup"})
+}
+
 func (p *Process) readCgroup(r *reading) {
 	c, err := p.locate()
 	if errors.Is(err, errNoController) || errors.Is(err, errNotMounted) {
@@ -38,11 +54,7 @@ func (p *Process) readCgroup(r *reading) {
 		r.miss("cgroup files", err)
 		return
 	}
-	names, limit := []string{statFile, "memory.current", "memory.events"}, "memory.max"
-	if c.v1 {
-		names = []string{statFile, "memory.usage_in_bytes", "memory.kmem.usage_in_bytes", "memory.oom_control"}
-		limit = "memory.limit_in_bytes"
-	}
+	names, limit := cgroupFiles(c.v1)
 	for _, name := range names {
 		r.file(filepath.Join(c.dir, name))
 	}

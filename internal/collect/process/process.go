@@ -107,7 +107,13 @@ func (p *Process) readFigures(r *reading) {
 	if p.startTime != 0 {
 		page = fmt.Appendf(page, "# TYPE process_start_time_seconds gauge\nprocess_start_time_seconds %.2f\n", p.startTime)
 	}
-	if open, err := p.proc.FileDescriptorsLen(); err == nil {
+	open, err := p.proc.FileDescriptorsLen()
+	if errors.Is(err, fs.ErrPermission) { // CAP_SYS_PTRACE alone opens only this other list.
+		var entries []fs.DirEntry
+		entries, err = os.ReadDir(p.path("fdinfo"))
+		open = len(entries)
+	}
+	if err == nil {
 		page = fmt.Appendf(page, "# TYPE process_open_fds gauge\nprocess_open_fds %d\n", open)
 	} else {
 		r.miss("count of open files", err)

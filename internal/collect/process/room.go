@@ -46,7 +46,8 @@ func roomBetween(root string, ownPID, pid int) (room Room) {
 	}
 	// From a neighbouring container the pod's cgroup is out of sight. Its limit is the sum of its
 	// containers', to which a debug container adds nothing, so only the target's own is sure to be there.
-	if theirs.dir == theirs.top && len(room.limits) == 0 {
+	// A sidecar brings a limit of its own. One that equals the target's may be the whole pod's.
+	if theirs.dir == theirs.top && len(room.limits) == 0 && (!ownFound || own.limit() == math.MaxInt64 || own.limit() == theirs.limit()) {
 		shared := sharedLimit{theirs, []cgroup{theirs}}
 		if ownFound {
 			shared.charged = append(shared.charged, own)
@@ -67,19 +68,13 @@ func cgroupOf(root string, pid int) (cgroup, bool) {
 
 // Measure reads the cgroups afresh, since a limit can be changed too.
 func (r Room) Measure() Headroom {
-	// noLimit is below what cgroup v1 shows for none, which is the largest number of whole pages.
-	const noLimit = 1 << 62
 	least := Headroom{math.MaxInt64, math.MaxInt64}
 	for _, shared := range r.limits {
-		name := "memory.max"
-		if shared.cgroup.v1 {
-			name = "memory.limit_in_bytes"
-		}
-		limit, ok := number(filepath.Join(shared.cgroup.dir, name))
-		if !ok || limit >= noLimit {
+		limit := shared.cgroup.limit()
+		if limit == math.MaxInt64 {
 			continue
 		}
-		h := Headroom{int64(limit), int64(limit)}
+		h := Headroom{limit, limit}
 		for _, c := range shared.charged {
 			h.Free -= c.needed()
 		}
@@ -88,6 +83,17 @@ func (r Room) Measure() Headroom {
 		}
 	}
 	return least
+}
+
+// limit is math.MaxInt64 if there is none.
+func (c cgroup) limit() int64 {
+	// noLimit is below what cgroup v1 shows for none, which is the largest number of whole pages.
+	const noLimit = 1 << 62
+	_, name := cgroupFiles(c.v1)
+	if limit, ok := number(filepath.Join(c.dir, name)); ok && limit < noLimit {
+		return int64(limit)
+	}
+	return math.MaxInt64
 }
 
 // needed is a cgroup's usage, less the page cache that the kernel can drop at once and at no cost:

@@ -25,6 +25,9 @@ func TestRoomIsUnderTheLimitsThatBothShare(t *testing.T) {
 		"a debug container": {[]tree{
 			caulk("/", "/../app", "/../app"), group(here, "7", "max", "50", ""), group(theirs, "42", "1000", "900", ""),
 		}, Headroom{1000, 50}},
+		"a sidecar with a limit of its own": {[]tree{
+			caulk("/", "/../app", "/../app"), group(here, "7", "500", "50", ""), group(theirs, "42", "1000", "999", ""),
+		}, Headroom{math.MaxInt64, math.MaxInt64}},
 		"the node, outside the target's limit": {[]tree{
 			caulk("/login", "/pod/app", "/pod/app"), group(here+"/login", "7", "max", "50", ""), group(here+"/pod/app", "42", "1000", "999", ""),
 		}, Headroom{math.MaxInt64, math.MaxInt64}},

@@ -59,6 +59,9 @@ func (g guard) check(bytes uint64, instead string) error {
 	return nil
 }
 
+// CheckRoom returns a [RoomError] once so little room is left beside a process that caulk should leave.
+func CheckRoom(pid int, room process.Room) error { return guard{pid, room}.check(0, "") }
+
 // isTight reports whether caching so many bytes, and the executable, could fill the room.
 func (g guard) isTight(bytes uint64) bool { return g.room.Measure().Free < int64(bytes)+ampleRoom }
 

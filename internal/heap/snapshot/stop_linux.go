@@ -43,6 +43,7 @@ func (p *Process) WhileStopped(ctx context.Context, maxPause time.Duration, work
 	if err != nil {
 		return 0, fmt.Errorf("set the timer that bounds the pause: %w", err)
 	}
+	defer cancelAlarm()
 	var working chan error
 	onDisposableThread(func() {
 		start := time.Now()
@@ -64,7 +65,6 @@ func (p *Process) WhileStopped(ctx context.Context, maxPause time.Duration, work
 			p.Abandon(err)
 		}
 	})
-	cancelAlarm()
 	if working != nil {
 		<-working
 	}
