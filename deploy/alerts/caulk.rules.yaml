@@ -8,9 +8,12 @@ groups:
       - record: namespace_pod_container:container_memory_rss:max
         expr: max by (cluster, namespace, pod, container) (container_memory_rss{container!="", container!="POD"})
 
+      # A native sidecar is an init container to kube-state-metrics.
       - record: namespace_pod_container:memory_limit_bytes:max
         expr: |
           max by (cluster, namespace, pod, container) (kube_pod_container_resource_limits{resource="memory"} > 0)
+          or
+          max by (cluster, namespace, pod, container) (kube_pod_init_container_resource_limits{resource="memory"} > 0)
           or
           max by (cluster, namespace, pod, container) (container_spec_memory_limit_bytes{container!="", container!="POD"} > 0)
 

@@ -70,6 +70,22 @@ tests:
               summary: a/fast will reach its memory limit within three hours.
               description: caulk diagnose pod/fast -n a -c app --for 2m
 
+  - name: a native sidecar alerts by the limit of an init container
+    interval: 5m
+    input_series:
+      - series: container_memory_rss{namespace="a", pod="fast", container="sidecar"}
+        values: 100+15x55
+      - series: kube_pod_init_container_resource_limits{namespace="a", pod="fast", container="sidecar", resource="memory"}
+        values: 1000+0x55
+    alert_rule_test:
+      - eval_time: 4h30m
+        alertname: ContainerWillReachMemoryLimitSoon
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: a, pod: fast, container: sidecar}
+            exp_annotations:
+              summary: a/fast will reach its memory limit within three hours.
+              description: caulk diagnose pod/fast -n a -c sidecar --for 2m
+
   - name: goroutines that pile up alert, and a step or a daily cycle does not
     interval: 5m
     input_series:

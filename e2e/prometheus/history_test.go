@@ -84,6 +84,7 @@ func TestPrometheus(t *testing.T) {
 	withoutCluster(t)
 	s := newSamples()
 	s.addCases()
+	s.addEdges()
 	s.addFleet(fleetSize)
 	blocks := backfill(t, s)
 	url := startPrometheus(t, blocks, "/prefix")
@@ -135,6 +136,13 @@ func TestPrometheus(t *testing.T) {
 			t.Errorf("exit code %d", result.ExitCode)
 		}
 	})
+	t.Run("a native sidecar with OpenTelemetry's metrics has a place and a forecast", func(t *testing.T) {
+		rows, _ := scan(t, url, "-n", "edges")
+		if r := rows[0]; len(rows) != 2 || r.Container != "sidecar" || r.Verdict != "leak" || r.Where != "go-heap" || r.OOMInSeconds == nil {
+			t.Errorf("got %+v", rows)
+		}
+	})
+	t.Run("hosted stores give the same scan", func(t *testing.T) { checkStores(t, url) })
 	t.Run("queries that load too many samples are divided", func(t *testing.T) {
 		want, few := scan(t, url, "-n", "ops")
 		got, many := scan(t, startPrometheus(t, blocks, "", "--query.max-samples=2000"), "-n", "ops")

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -49,6 +50,8 @@ type container struct {
 	heap, kernel func(age float64) float64
 	// goLabels are those of its Go series, with a verb each for the namespace and the pod.
 	goLabels string
+	// otel gives those series OpenTelemetry's names, and sidecar makes it an init container.
+	otel, sidecar bool
 }
 
 func line(first, perHour float64) func(float64) float64 {
@@ -62,6 +65,9 @@ func (s *samples) add(c container) {
 	every := cmp.Or(c.every, 1)
 	for ago := c.to + math.Floor((c.from-c.to)/every-1e-9)*every; ago > c.to-1e-9; ago -= every {
 		put := func(metric, labels string, value float64) {
+			if c.sidecar {
+				metric = strings.Replace(metric, "kube_pod_container_", "kube_pod_init_container_", 1)
+			}
 			s.count++
 			s.byMetric[metric] = fmt.Appendf(s.byMetric[metric], "%s{%s} %.0f %d\n", metric, labels, value, s.now.Unix()-int64(ago*3600))
 		}
@@ -92,8 +98,13 @@ func (s *samples) add(c container) {
 			put("container_memory_working_set_bytes", pod+`,container="POD"`, mib)
 			put("container_memory_working_set_bytes", pod, anon+kernel+cache)
 		}
-		if c.goLabels != "" {
-			labels := fmt.Sprintf(c.goLabels, c.namespace, c.pod)
+		switch labels := fmt.Sprintf(c.goLabels, c.namespace, c.pod); {
+		case c.otel:
+			put("go_memory_used_bytes", labels+`,go_memory_type="stack"`, 2*mib)
+			put("go_memory_used_bytes", labels+`,go_memory_type="other"`, 2*heap+6*mib)
+			put("go_memory_gc_goal_bytes", labels, 2*heap)
+			put("go_goroutine_count", labels, 120)
+		case c.goLabels != "":
 			put("go_memstats_heap_alloc_bytes", labels, heap*(1.1+0.8*s.random.Float64()))
 			put("go_memstats_next_gc_bytes", labels, 2*heap)
 			put("go_goroutines", labels, 120)
@@ -134,6 +145,16 @@ func (s *samples) addCases() {
 	add(container{pod: "web-6b7c8d9f5d-q2w4z", from: 14 * day, goLabels: operatorLabels, heap: func(age float64) float64 { return 100 + 30*math.Sin(2*math.Pi*age/day) }})
 	add(container{pod: "web-api-8c7d6f5b4d-r5t6v", from: 14 * day, heap: line(50, 1)})
 	add(container{pod: "silent-4b5c6d7f8g-h2j4k", replicaSet: "silent-4b5c6d7f8g", from: 2 * day})
+}
+
+// addEdges adds to the namespace "edges" a sidecar that leaks, whose series are OpenTelemetry's, and a
+// workload that is only minutes old.
+func (s *samples) addEdges() {
+	s.add(container{
+		namespace: "edges", pod: "mesh-6c9b8d7f54-k2x9z", replicaSet: "mesh-6c9b8d7f54", name: "sidecar", from: 5 * day, limit: 2048,
+		sidecar: true, otel: true, goLabels: `k8s_namespace_name=%q,k8s_pod_name=%q`, heap: line(80, 3),
+	})
+	s.add(container{namespace: "edges", pod: "new-6c9b8d7f54-k2x9z", from: 0.01, every: 0.005, heap: line(80, 0)})
 }
 
 // addFleet adds workloads to the namespace "fleet", of which every tenth leaks.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,10 +35,16 @@ type prometheusFlags struct {
 	opts           prometheus.Options
 	since, timeout duration
 	match          []string
+	saying         sync.Mutex
 }
 
 func (f *prometheusFlags) register(cmd *cobra.Command) {
 	f.since, f.timeout = duration(defaultSince), duration(prometheus.DefaultTimeout)
+	f.opts.Waiting = func(cause string, wait time.Duration) {
+		f.saying.Lock()
+		defer f.saying.Unlock()
+		say(cmd.ErrOrStderr(), fmt.Sprintf("Asking again in %s, after: %s.", units.Duration(wait), cause))
+	}
 	f.set = pflag.NewFlagSet("prometheus", pflag.ContinueOnError)
 	f.set.SortFlags = false
 	f.set.StringVar(&f.opts.URL, "prometheus", "", "`URL` of Prometheus, or of a store with its API, with any path prefix")
@@ -48,10 +55,10 @@ func (f *prometheusFlags) register(cmd *cobra.Command) {
 	f.set.StringVar(&f.opts.User, "prometheus-user", "", "user `name` for basic auth")
 	f.set.StringVar(&f.opts.PasswordFile, "prometheus-password-file", "", "`file` with its password (or set "+prometheusPasswordVariable+")")
 	f.set.StringArrayVar(&f.opts.Headers, "prometheus-header", nil, "a `header` such as 'X-Scope-OrgID: team-a', or @FILE for secret ones; may be repeated")
-	f.set.StringVar(&f.opts.CAFile, "prometheus-ca", "", "PEM `file` of the authority that signed the server's certificate")
-	f.set.StringVar(&f.opts.CertFile, "prometheus-cert", "", "PEM `file` of a client certificate")
-	f.set.StringVar(&f.opts.KeyFile, "prometheus-key", "", "PEM `file` of the client certificate's key")
-	f.set.BoolVar(&f.opts.Insecure, "prometheus-insecure", false, "do not verify the server's certificate")
+	f.set.StringVar(&f.opts.TLS.CAFile, "prometheus-ca", "", "PEM `file` of the authority that signed the server's certificate")
+	f.set.StringVar(&f.opts.TLS.CertFile, "prometheus-cert", "", "PEM `file` of a client certificate")
+	f.set.StringVar(&f.opts.TLS.KeyFile, "prometheus-key", "", "PEM `file` of the client certificate's key")
+	f.set.BoolVar(&f.opts.TLS.Insecure, "prometheus-insecure", false, "do not verify the server's certificate")
 	f.set.Var(&f.timeout, "prometheus-timeout", "how long to wait for each answer")
 	cmd.Flags().AddFlagSet(f.set)
 	for _, name := range []string{"prometheus", "since", "prometheus-match", "prometheus-user", "prometheus-header", "prometheus-timeout"} {

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
-	"github.com/caulk-dev/caulk/internal/read/cgroup"
+	"github.com/caulk-dev/caulk/internal/read/metricnames"
 )
 
 // A Selector picks one container from cAdvisor's metrics. An empty field matches anything.
@@ -38,24 +37,8 @@ type scraped struct {
 	figures evidence.Figures
 }
 
-var cadvisorFigures = map[string]evidence.Figure{
-	"container_memory_usage_bytes":               evidence.Usage,
-	"container_memory_working_set_bytes":         evidence.WorkingSet,
-	"container_memory_rss":                       evidence.Anon,
-	"container_memory_cache":                     evidence.File,
-	"container_memory_total_active_file_bytes":   evidence.ActiveFile,
-	"container_memory_total_inactive_file_bytes": evidence.InactiveFile,
-	"container_memory_kernel_usage":              evidence.Kernel,
-	"container_spec_memory_limit_bytes":          evidence.Limit,
-}
-
 func isCAdvisor(series seriesByName) bool {
-	for name := range cadvisorFigures {
-		if series[name] != nil {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(metricnames.Container, func(d metricnames.Direct) bool { return series[d.Metric] != nil })
 }
 
 // cadvisorPart keeps every container, since the choice among them is made later. The scrape's other
@@ -66,8 +49,8 @@ func cadvisorPart(series seriesByName) *part {
 		id   string
 	}
 	runs := map[key]*scraped{}
-	for family, figure := range cadvisorFigures {
-		for _, m := range series[family] {
+	for _, d := range metricnames.Container {
+		for _, m := range series[d.Metric] {
 			name, ok := containerName(m)
 			if !ok {
 				continue
@@ -76,10 +59,10 @@ func cadvisorPart(series seriesByName) *part {
 			if runs[k] == nil {
 				runs[k] = &scraped{name: name, id: k.id}
 			}
-			runs[k].take(figure, m)
+			runs[k].take(d.Figure, m)
 		}
 	}
-	for _, m := range series["container_start_time_seconds"] {
+	for _, m := range series[metricnames.ContainerStart] {
 		name, _ := containerName(m)
 		if run := runs[key{name, label(m, "id")}]; run != nil {
 			run.started = m.value
@@ -100,16 +83,9 @@ func cadvisorPart(series seriesByName) *part {
 }
 
 func (s *scraped) take(figure evidence.Figure, m metric) {
-	value := m.value
-	switch {
-	case !finite(value) || value < 0, figure == evidence.Kernel && value == 0: // It is always 0 on cgroup v2.
+	if !metricnames.Set(&s.figures, figure, m.value) {
 		return
-	case figure == evidence.Limit && value == 0:
-		value = math.Inf(1)
-	case figure == evidence.Limit:
-		value = cgroup.Limit(value)
 	}
-	s.figures.Set(figure, value)
 	if t := time.UnixMilli(m.milliseconds).UTC(); m.milliseconds > 0 && t.After(s.time) {
 		s.time = t
 	}

@@ -99,14 +99,12 @@ func (s *scrape) programPart(series seriesByName) *part {
 	if slices.ContainsFunc(p.families, func(f evidence.Family) bool { return !strings.HasPrefix(f.Name, "process_") }) {
 		p.Format = FormatMetrics
 	}
-	if ofSeveralProcesses(series) {
+	if own := figures(series); own.several {
 		p.doubts = append(p.doubts, "the metrics are of several processes, so their memory figures were not used; "+
 			"save one process's /metrics")
 	} else {
-		p.Figures, p.goVersion = figures(series), goVersion(series)
-		inUse := formula{sum: []string{memstats + "heap_inuse_bytes"}}.evaluate(series)
-		if finite(inUse) && inUse > 0 && !p.Figures.Has(evidence.HeapObjects) && !p.Figures.Has(evidence.LiveHeap) {
-			p.Figures.Set(evidence.HeapObjects, inUse)
+		p.Figures, p.goVersion = own.Figures, goVersion(series)
+		if own.standIn {
 			p.doubts = append(p.doubts, "go_memstats_heap_inuse_bytes stands in for the live heap, which is smaller; give the whole of /metrics")
 		}
 	}

@@ -24,11 +24,19 @@ const (
 // workloads asks which pods there have been, and groups them.
 func (s *Scanner) workloads(ctx context.Context) ([]history.Workload, error) {
 	var inventory history.Inventory
-	// Each point looks back a step, so the first need not be at the start.
-	window := newWindow(s.End, s.Since, censusSteps)
-	window.Steps--
+	// Each point looks back a step, so the first is a step after the start. It is asked for by itself, since
+	// the rest fall on multiples of the step, which would leave up to a step unseen.
+	rest := newWindow(s.End, s.Since, censusSteps)
+	rest.Steps--
+	first := prometheus.Window{End: rest.Start(), Step: rest.Step}
 	ask := func(need history.Need, take func(history.Answer), match ...[]prometheus.Matcher) error {
-		return s.ask(ctx, prometheus.Query{Metrics: need.Metrics, By: need.Labels, Match: slices.Concat(match...), Window: window}, take)
+		q := prometheus.Query{Metrics: need.Metrics, By: need.Labels, Match: slices.Concat(match...)}
+		for _, q.Window = range []prometheus.Window{first, rest} {
+			if err := s.ask(ctx, q, take); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	pods := s.Scope.matchers(history.Standard())
 	if err := ask(history.ContainerCensus(), inventory.AddContainers, pods, realContainers()); err != nil {

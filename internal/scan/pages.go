@@ -14,16 +14,15 @@ import (
 const (
 	// steps gives two weeks a point an hour, which shows a daily cycle.
 	steps = 336
-	// leastStep is the usual time between scrapes, or more.
-	leastStep = time.Minute
 	// A run with fewer than enoughPoints is read again, in a window that is zoomTimes shorter.
 	enoughPoints, zoomTimes = 12, 12
 )
 
 // newWindow divides the time before end into at most so many steps of whole minutes.
 func newWindow(end time.Time, length time.Duration, steps int) prometheus.Window {
-	step := max((length/time.Duration(steps) + leastStep - 1).Truncate(leastStep), leastStep)
-	return prometheus.Window{End: end.Truncate(time.Second), Step: step, Steps: max(int(length/step), 1)}
+	const least = prometheus.Resolution
+	step := max((length/time.Duration(steps) + least - 1).Truncate(least), least)
+	return prometheus.Window{End: end.Truncate(least), Step: step, Steps: max(int(length/step), 1)}
 }
 
 func (s *Scanner) window() prometheus.Window { return newWindow(s.End, s.Since, steps) }
@@ -91,22 +90,27 @@ func tooCoarse(ev *evidence.Evidence, finer prometheus.Window) bool {
 // fetch gets the series of some workloads: one query for cAdvisor, one for kube-state-metrics, and one
 // for each scheme of labels that their Go series use.
 func (s *Scanner) fetch(ctx context.Context, workloads []history.Workload, window prometheus.Window) (*history.Page, error) {
-	var namespaces, pods []string
-	scraped := map[history.Scheme][]string{}
+	var namespaces []string
+	var pods []*history.Pod
+	scraped := map[history.Scheme][]*history.Pod{}
 	for _, w := range workloads {
 		namespaces = append(namespaces, w.Namespace)
 		for _, pod := range w.Pods {
-			pods, scraped[pod.Scheme] = append(pods, pod.Name), append(scraped[pod.Scheme], pod.Name)
+			pods, scraped[pod.Scheme] = append(pods, pod), append(scraped[pod.Scheme], pod)
 		}
 	}
 	page := &history.Page{}
-	ask := func(need history.Need, scheme history.Scheme, pods []string, match ...prometheus.Matcher) error {
+	ask := func(need history.Need, scheme history.Scheme, pods []*history.Pod, match ...prometheus.Matcher) error {
 		if len(pods) == 0 {
 			return nil
 		}
+		var names []string
+		for _, pod := range pods {
+			names = append(names, pod.Name)
+		}
 		return s.ask(ctx, prometheus.Query{
 			Metrics: need.Metrics, By: need.Labels, Match: append(match, prometheus.OneOf(scheme.Namespace, namespaces...)),
-			PodLabel: scheme.Pod, Pods: slices.Compact(slices.Sorted(slices.Values(pods))), Window: window,
+			PodLabel: scheme.Pod, Pods: slices.Compact(slices.Sorted(slices.Values(names))), Window: window,
 		}, func(answer history.Answer) { page.Add(answer, scheme) })
 	}
 	if err := ask(history.ContainerSeries(), history.Standard(), pods, realContainers()...); err != nil {
@@ -117,7 +121,7 @@ func (s *Scanner) fetch(ctx context.Context, workloads []history.Workload, windo
 		return nil, err
 	}
 	for _, scheme := range history.Schemes() {
-		if err := ask(history.ProcessSeries(scheme), scheme, scraped[scheme]); err != nil {
+		if err := ask(history.ProcessSeries(scheme, scraped[scheme]), scheme, scraped[scheme]); err != nil {
 			return nil, err
 		}
 	}

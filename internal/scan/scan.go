@@ -5,11 +5,11 @@ package scan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -53,6 +53,9 @@ type Scanner struct {
 	Concurrency int
 	// Progress, if it is set, is told how many workloads are done. Calls do not overlap.
 	Progress func(done, total int)
+
+	// oneAtATime is set once the server has refused a query of several metrics.
+	oneAtATime atomic.Bool
 
 	mu sync.Mutex
 	// warnings are the server's.
@@ -166,19 +169,6 @@ func (s *Scanner) One(ctx context.Context) (*diagnose.History, error) {
 		best.Warnings = append(best.Warnings, evidence.Warning{Message: note})
 	}
 	return best, nil
-}
-
-// ask runs a query, and keeps the server's warnings.
-func (s *Scanner) ask(ctx context.Context, q prometheus.Query, take func(history.Answer)) error {
-	return s.Server.Range(ctx, q, func(raw []byte) error {
-		answer, err := history.Decode(raw)
-		if err != nil {
-			return errors.New(s.Server.Redact(err.Error()))
-		}
-		s.warn(answer.Warnings)
-		take(answer)
-		return nil
-	})
 }
 
 // maxListed keeps a list in a message to a line or two.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/caulk-dev/caulk/internal/collect"
+	"github.com/caulk-dev/caulk/internal/collect/access"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -159,14 +160,7 @@ func (e *Endpoint) Collect(ctx context.Context) collect.Sample {
 
 // refreshToken keeps the last token if it cannot get a new one.
 func (e *Endpoint) refreshToken() error {
-	var token string
-	var err error
-	switch {
-	case e.opts.TokenFile != "":
-		token, err = readToken(e.opts.TokenFile)
-	case e.opts.Token != "":
-		token, err = cleanToken(e.opts.Token)
-	}
+	token, err := access.Token(e.opts.Token, e.opts.TokenFile, flagPrefix)
 	if err == nil {
 		e.token = token
 	}

@@ -3,11 +3,7 @@ package endpoint
 import (
 	"bytes"
 	"encoding/base64"
-	"errors"
-	"fmt"
-	"io/fs"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 )
@@ -27,39 +23,6 @@ var (
 // RedactURLs removes the credentials and the query from every URL in a message.
 func RedactURLs(message string) string {
 	return urlQuery.ReplaceAllString(urlUserinfo.ReplaceAllString(message, "$1"), "$1")
-}
-
-// readToken reads a bearer token from a file.
-func readToken(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		// The path is left out: it is the token itself when a user mistakes the flag.
-		return "", fmt.Errorf("cannot read the file given as --target-token-file: %w", withoutPath(err))
-	}
-	token, err := cleanToken(string(data))
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	return token, nil
-}
-
-// cleanToken accepts a token as it is saved or pasted.
-func cleanToken(text string) (string, error) {
-	token := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(text), "Bearer "))
-	if token == "" {
-		return "", errors.New("the token is empty")
-	}
-	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", errors.New("a token is one word of printable ASCII, and this is not")
-	}
-	return token, nil
-}
-
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }
 
 // secrets are texts that were sent to a server, and that it may send back.

@@ -1,20 +1,21 @@
 package prometheus
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/caulk-dev/caulk/internal/collect/access"
 )
+
+// flagPrefix starts the names of the flags that [Options] come from.
+const flagPrefix = "--prometheus"
 
 // Options say how to reach a server. Errors name the flags that they come from.
 type Options struct {
@@ -24,15 +25,16 @@ type Options struct {
 	Token, TokenFile             string
 	User, Password, PasswordFile string
 	// Headers are each "Name: value", or "@FILE" for a file of such lines.
-	Headers                   []string
-	CAFile, CertFile, KeyFile string
-	Insecure                  bool
+	Headers []string
+	TLS     access.TLS
 	// Match is added to every query.
 	Match []Matcher
 	// Timeout is how long one request may take. 0 means DefaultTimeout.
 	Timeout time.Duration
 	// Backoff is the wait before the first retry, which then doubles. 0 means half a second.
 	Backoff time.Duration
+	// Waiting, if it is set, is told of each wait that is long enough to notice. Calls may overlap.
+	Waiting func(cause string, wait time.Duration)
 }
 
 func parseURL(text string) (*url.URL, error) {
@@ -54,15 +56,13 @@ func (o Options) header(u *url.URL) (header http.Header, secrets []string, err e
 	if header, err = o.extraHeaders(); err != nil {
 		return nil, nil, err
 	}
-	token, err := secret(o.Token, o.TokenFile, "--prometheus-token-file")
-	if err != nil {
-		return nil, nil, err
+	password := strings.TrimSpace(o.Password)
+	if o.PasswordFile != "" {
+		if password, err = access.Secret(o.PasswordFile, "--prometheus-password-file"); err != nil {
+			return nil, nil, err
+		}
 	}
-	token = strings.TrimSpace(strings.TrimPrefix(token, "Bearer "))
-	password, err := secret(o.Password, o.PasswordFile, "--prometheus-password-file")
-	if err != nil {
-		return nil, nil, err
-	}
+	var token string
 	user := o.User
 	if user == "" && u.User != nil {
 		user = u.User.Username()
@@ -78,10 +78,13 @@ func (o Options) header(u *url.URL) (header http.Header, secrets []string, err e
 	case user != "":
 		token = base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 		header.Set("Authorization", "Basic "+token)
-	case !httpguts.ValidHeaderFieldValue(token):
-		return nil, nil, errors.New("the token for Prometheus is not one line of text. Check its file or variable")
-	case token != "" && header.Get("Authorization") == "":
-		header.Set("Authorization", "Bearer "+token)
+	default:
+		if token, err = access.Token(o.Token, o.TokenFile, flagPrefix); err != nil {
+			return nil, nil, fmt.Errorf("%w. Check the token for Prometheus", err)
+		}
+		if token != "" && header.Get("Authorization") == "" {
+			header.Set("Authorization", "Bearer "+token)
+		}
 	}
 	secrets = []string{token, password}
 	for _, values := range []map[string][]string{header, u.Query()} {
@@ -99,7 +102,7 @@ func (o Options) extraHeaders() (http.Header, error) {
 	for _, text := range o.Headers {
 		if path, ok := strings.CutPrefix(text, "@"); ok {
 			var err error
-			if text, err = secret("", path, "--prometheus-header"); err != nil {
+			if text, err = access.Secret(path, "--prometheus-header"); err != nil {
 				return nil, err
 			}
 		}
@@ -112,48 +115,4 @@ func (o Options) extraHeaders() (http.Header, error) {
 		}
 	}
 	return header, nil
-}
-
-// secret returns a file's content, or else the value. Its errors leave the path out, which is the
-// secret itself when a user mistakes the flag.
-func secret(value, path, flag string) (string, error) {
-	if path == "" {
-		return strings.TrimSpace(value), nil
-	}
-	data, err := os.ReadFile(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot read the file given as %s: %w", flag, err)
-	}
-	if value = strings.TrimSpace(string(data)); value == "" {
-		return "", fmt.Errorf("the file given as %s is empty", flag)
-	}
-	return value, nil
-}
-
-func (o Options) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: o.Insecure}
-	if o.CAFile != "" {
-		if o.Insecure {
-			return nil, errors.New("--prometheus-insecure would ignore --prometheus-ca. Give one of them")
-		}
-		pem, err := os.ReadFile(o.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("%w. Check --prometheus-ca", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate. Check --prometheus-ca", o.CAFile)
-		}
-	}
-	if o.CertFile != "" || o.KeyFile != "" {
-		certificate, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("cannot load the client certificate: %w. Check --prometheus-cert and --prometheus-key", err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
 }

@@ -11,10 +11,11 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/caulk-dev/caulk/internal/units"
 )
 
 const (
@@ -23,8 +24,8 @@ const (
 	// retries, with a doubling back-off, outlast a server's restart of some seconds.
 	retries        = 4
 	defaultBackoff = 500 * time.Millisecond
-	// longestWait caps Retry-After.
-	longestWait = time.Minute
+	// A Retry-After above longestWait ends the query, and a wait of noticedWait or more is told of.
+	longestWait, noticedWait = time.Minute, 3 * time.Second
 	// maxAnswer is several times a usual page. A larger answer is asked for again in halves.
 	maxAnswer = 32 << 20
 	// maxTimeouts is how often a query is halved for being slow, since each try takes minutes.
@@ -42,10 +43,13 @@ type Client struct {
 	secrets  []string
 	match    []Matcher
 	backoff  time.Duration
+	waiting  func(cause string, wait time.Duration)
 
 	requests atomic.Int64
 	// onlyGet is set once the server has refused a POST.
 	onlyGet atomic.Bool
+	// turnedAway is set once the server has asked for more than longestWait. Nothing is sent after that.
+	turnedAway atomic.Pointer[failure]
 }
 
 // New checks the options and reads the files that they name. It makes no connection.
@@ -54,11 +58,14 @@ func New(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{name: u.Scheme + "://" + u.Host + u.Path, match: opts.Match, backoff: cmp.Or(opts.Backoff, defaultBackoff)}
+	if opts.TLS.Insecure && opts.TLS.CAFile != "" {
+		return nil, errors.New("--prometheus-insecure would ignore --prometheus-ca. Give one of them")
+	}
+	c := &Client{name: u.Scheme + "://" + u.Host + u.Path, match: opts.Match, backoff: cmp.Or(opts.Backoff, defaultBackoff), waiting: opts.Waiting}
 	if c.header, c.secrets, err = opts.header(u); err != nil {
 		return nil, err
 	}
-	config, err := opts.tlsConfig()
+	config, err := opts.TLS.Config(flagPrefix)
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +98,10 @@ func (c *Client) Redact(message string) string {
 	return message
 }
 
+// ErrNamePattern is wrapped in the error for a query of several metrics that the server would not
+// evaluate. Google's and Azure's stores allow only = on a metric's name, so one at a time may work.
+var ErrNamePattern = errors.New("a query of several metrics was refused")
+
 // Range evaluates a query, and hands take the answer, or several if the query had to be divided.
 func (c *Client) Range(ctx context.Context, q Query, take func(answer []byte) error) error {
 	return c.divide(ctx, q, take, maxTimeouts)
@@ -103,12 +114,23 @@ func (c *Client) divide(ctx context.Context, q Query, take func([]byte) error, t
 		return ctx.Err()
 	case failed == nil:
 		return take(answer)
-	case failed.remedy == askForLessTime:
-		timeoutsLeft--
+	case failed.remedy == askMoreSimply && len(q.Metrics) > 1:
+		return fmt.Errorf("%s: %w", c.name, ErrNamePattern)
 	}
-	halves := q.halves()
-	if failed.remedy != askForLess && failed.remedy != askForLessTime || halves == nil || timeoutsLeft < 0 {
-		return fmt.Errorf("%s: %s. %s", c.name, shorten(c.Redact(failed.cause)), failed.next)
+	var halves []Query
+	switch failed.remedy {
+	case askForLess:
+		halves = q.halves()
+	case askForShorterRange:
+		halves = q.halvesInTime()
+	case askForLessTime:
+		if timeoutsLeft--; timeoutsLeft >= 0 {
+			halves = q.halves()
+		}
+	default:
+	}
+	if halves == nil {
+		return fmt.Errorf("%s: %s. %s", c.name, c.cause(failed), failed.next)
 	}
 	for _, half := range halves {
 		if err := c.divide(ctx, half, take, timeoutsLeft); err != nil {
@@ -118,30 +140,38 @@ func (c *Client) divide(ctx context.Context, q Query, take func([]byte) error, t
 	return nil
 }
 
+func (c *Client) cause(f *failure) string { return shorten(c.Redact(f.cause)) }
+
 func (c *Client) retry(ctx context.Context, q Query) ([]byte, *failure) {
-	form := url.Values{
-		"query": {q.expression(c.match)},
-		"start": {strconv.FormatInt(q.Window.Start().Unix(), 10)},
-		"end":   {strconv.FormatInt(q.Window.End.Unix(), 10)},
-		"step":  {strconv.Itoa(int(q.Window.Step.Seconds()))},
-		// Without this, VictoriaMetrics moves the window to suit its cache.
-		"nocache": {"1"},
-	}.Encode()
+	form := q.form(c.match).Encode()
 	for try := 0; ; try++ {
+		if failed := c.turnedAway.Load(); failed != nil {
+			return nil, failed
+		}
 		get := c.onlyGet.Load()
 		answer, failed := c.send(ctx, form, get)
-		if failed != nil && failed.status == http.StatusMethodNotAllowed && !get {
+		switch {
+		case failed == nil:
+			return answer, nil
+		case failed.status == http.StatusMethodNotAllowed && !get:
 			c.onlyGet.Store(true)
 			continue
-		}
-		if failed == nil || failed.remedy != askAgain || try >= retries {
-			return answer, failed
+		case failed.remedy == askAgain && failed.wait > longestWait:
+			failed.next = "It asks for a pause of " + units.Duration(failed.wait) + ": try again then"
+			c.turnedAway.Store(failed)
+			return nil, failed
+		case failed.remedy != askAgain || try >= retries:
+			return nil, failed
 		}
 		pause := c.backoff << try
+		pause = max(pause+rand.N(pause)/2, failed.wait)
+		if pause >= noticedWait && c.waiting != nil {
+			c.waiting(c.cause(failed), pause)
+		}
 		select {
 		case <-ctx.Done():
 			return nil, failed
-		case <-time.After(min(max(pause+rand.N(pause)/2, failed.wait), longestWait)):
+		case <-time.After(pause):
 		}
 	}
 }

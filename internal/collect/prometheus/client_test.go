@@ -1,7 +1,9 @@
 package prometheus
 
 import (
+	"context"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -57,7 +59,7 @@ func TestAQueryCarriesThePrefixTheHeadersAndTheMatchers(t *testing.T) {
 	answers, _, err := ask(t, opts, func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintln(w, r.URL.Path, r.Header.Get("Authorization"), r.Header.Get("X-Scope-OrgID"), r.Header.Get("X-Key"), r.FormValue("start"), r.FormValue("query"))
 	})
-	want := `/prometheus/api/v1/query_range Bearer s3cret team-a k3y 5400 max by (pod) (last_over_time({__name__=~"up",cluster="e\"u",pod=~"a|b\\.c"}[120s]))` + "\n"
+	want := `/prometheus/api/v1/query_range Bearer s3cret team-a k3y 5400 max by (pod) (last_over_time(up{cluster="e\"u",pod=~"a|b\\.c"}[120s]))` + "\n"
 	if err != nil || answers[0] != want {
 		t.Errorf("got %q, %v; want %q", answers, err, want)
 	}
@@ -73,7 +75,7 @@ func TestBasicAuthAndACAReachAServerWithTLS(t *testing.T) {
 	if _, requests, err := ask(t, opts, nil); err == nil || requests != 1 || !strings.Contains(err.Error(), "--prometheus-ca") {
 		t.Errorf("without the CA: %d requests, %v", requests, err)
 	}
-	opts.CAFile = file(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	opts.TLS.CAFile = file(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	if answers, _, err := ask(t, opts, nil); err != nil || answers[0] != "me pass word" {
 		t.Errorf("got %q, %v", answers, err)
 	}
@@ -156,5 +158,87 @@ func TestWhatIsNoMatcherIsRefused(t *testing.T) {
 		if matchers, err := ParseMatchers(text); err == nil {
 			t.Errorf("%q gave %v", text, matchers)
 		}
+	}
+}
+
+func TestSeveralNamesThatAreRefusedMayBeAskedForOneAtATime(t *testing.T) {
+	for status, body := range map[int]string{
+		http.StatusBadRequest:     `{"status":"error","error":"convert vector selector failed: =~ is an unsupported matchtype for the __name__ label"}`,
+		http.StatusNotImplemented: "",
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, status) }))
+		c, _ := New(Options{URL: server.URL})
+		q := someQuery()
+		if err := c.Range(t.Context(), q, nil); err == nil || errors.Is(err, ErrNamePattern) {
+			t.Errorf("%d to one name: %v", status, err)
+		}
+		q.Metrics = append(q.Metrics, "down")
+		if err := c.Range(t.Context(), q, nil); !errors.Is(err, ErrNamePattern) || c.Requests() != 2 {
+			t.Errorf("%d to two names: %v, after %d requests", status, err, c.Requests())
+		}
+		server.Close()
+	}
+}
+
+func TestARangeThatIsTooLongIsDividedOnlyByTime(t *testing.T) {
+	answers, _, err := ask(t, Options{}, func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("start") == "5400" && r.FormValue("end") == "6000" {
+			http.Error(w, "the query time range exceeds the limit", http.StatusBadRequest)
+		}
+	})
+	if err != nil || len(answers) != 2 {
+		t.Errorf("got %q, %v", answers, err)
+	}
+}
+
+func TestAStoreThatAlignsRangesMovesNoAlignedWindow(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := Window{
+			End:  time.Unix(rapid.Int64Range(1e9, 2e9).Draw(t, "end"), 0).Truncate(Resolution),
+			Step: time.Duration(rapid.IntRange(1, 5000).Draw(t, "minutes")) * time.Minute, Steps: rapid.IntRange(0, 400).Draw(t, "steps"),
+		}
+		parts, points := w.Aligned(), 0
+		for _, part := range parts {
+			form := Query{Metrics: []string{"up"}, Window: part}.form(nil)
+			step, _ := time.ParseDuration(form.Get("step") + "s")
+			if points += part.Steps + 1; part.Start().Unix()%int64(step.Seconds()) != 0 || part.Start().Before(w.Start()) {
+				t.Fatalf("%v is asked for with a step of %v", part, step)
+			}
+		}
+		if points != w.Steps+1 || !parts[len(parts)-1].End.Equal(w.End) {
+			t.Fatalf("got %v", parts)
+		}
+	})
+}
+
+func TestAPauseThatTheServerAsksForIsToldOfOrRefused(t *testing.T) {
+	for header, told := range map[string]bool{"20": true, "3600": false, time.Now().Add(time.Hour).UTC().Format(http.TimeFormat): false} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", header)
+			w.WriteHeader(http.StatusTooManyRequests)
+		}))
+		ctx, cancel := context.WithCancel(t.Context())
+		var notice string
+		c, _ := New(Options{URL: server.URL, Waiting: func(cause string, wait time.Duration) {
+			notice = fmt.Sprint(cause, " ", wait)
+			cancel()
+		}})
+		_ = c.Range(ctx, someQuery(), nil)
+		err := c.Range(ctx, someQuery(), nil)
+		if told && notice != "429 Too Many Requests 20s" || !told && (!strings.Contains(err.Error(), "asks for a pause of") || c.Requests() != 1) {
+			t.Errorf("%s: told %q, and %v after %d requests", header, notice, err, c.Requests())
+		}
+		cancel()
+		server.Close()
+	}
+}
+
+func TestAmazonsRefusalPointsToASigningProxy(t *testing.T) {
+	_, _, err := ask(t, Options{}, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("x-amzn-ErrorType", "MissingAuthenticationTokenException")
+		http.Error(w, `{"message":"Missing Authentication Token"}`, http.StatusForbidden)
+	})
+	if err == nil || !strings.Contains(err.Error(), "aws-sigv4-proxy") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -31,11 +31,15 @@ const (
 	giveUp remedy = iota
 	askAgain
 	askForLess
+	// askForLessTime is askForLess after a timeout.
 	askForLessTime
+	askForShorterRange
+	askMoreSimply
 )
 
 const (
-	narrow = "Ask for less, with -n or a shorter --since"
+	narrow     = "Ask for less, with -n or a shorter --since"
+	checkQuery = "Check --prometheus-match, and that the server has last_over_time, as Prometheus does from 2.26"
 	// longestMessage keeps a server's page of HTML off the screen.
 	longestMessage = 300
 )
@@ -44,6 +48,7 @@ var (
 	errCutShort = errors.New("the answer was cut short")
 	// tooLarge matches how Prometheus, VictoriaMetrics, Thanos and Mimir word their limits.
 	tooLarge = regexp.MustCompile(`(?i)too many (samples|points|series|chunks)|exceed|-search\.max|limit.*(hit|violated|reached)|not enough memory`)
+	tooLong  = regexp.MustCompile(`(?i)time range`)
 	tooSlow  = regexp.MustCompile(`(?i)timed out|timeout|deadline`)
 )
 
@@ -78,10 +83,10 @@ func refused(response *http.Response, body []byte) *failure {
 	if message := strings.TrimSpace(reply.Error); message != "" {
 		f.cause += ": " + strings.TrimSuffix(message, ".")
 	}
-	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
-		f.wait = time.Duration(seconds) * time.Second
-	}
+	f.wait = retryAfter(response.Header.Get("Retry-After"))
 	switch {
+	case status == http.StatusForbidden && response.Header.Get("X-Amzn-Errortype") != "":
+		f.next = "Amazon's Prometheus wants requests signed with SigV4: run aws-sigv4-proxy with a role that has aps:QueryMetrics, and give its URL"
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		f.next = "Check --prometheus-token-file or --prometheus-user, and any --prometheus-header for the tenant"
 	case status == http.StatusNotFound:
@@ -90,6 +95,10 @@ func refused(response *http.Response, body []byte) *failure {
 		f.next = "Redirects are not followed: give the API's own URL, and a token if this leads to a login page"
 	case status == http.StatusTooManyRequests:
 		f.next, f.remedy = "Try again later, or lower --prometheus-concurrency", askAgain
+	case status == http.StatusNotImplemented:
+		f.next, f.remedy = checkQuery, askMoreSimply
+	case status < http.StatusInternalServerError && tooLong.MatchString(reply.Error):
+		f.next, f.remedy = "Give a shorter --since", askForShorterRange
 	case status == http.StatusGatewayTimeout || tooSlow.MatchString(reply.Error):
 		f.next, f.remedy = narrow, askForLessTime
 	case status == http.StatusRequestEntityTooLarge || status == http.StatusRequestURITooLong || tooLarge.MatchString(reply.Error):
@@ -97,9 +106,20 @@ func refused(response *http.Response, body []byte) *failure {
 	case status >= http.StatusInternalServerError:
 		f.next, f.remedy = "Try again when the server is well", askAgain
 	default:
-		f.next = "Check --prometheus-match, and that the server has last_over_time, as Prometheus does from 2.26"
+		f.next, f.remedy = checkQuery, askMoreSimply
 	}
 	return f
+}
+
+// retryAfter reads the header in either of its forms, seconds or a date.
+func retryAfter(text string) time.Duration {
+	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(text); err == nil {
+		return time.Until(date)
+	}
+	return 0
 }
 
 func shorten(message string) string {

@@ -2,6 +2,7 @@ package prometheus
 
 import (
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,6 +13,10 @@ import (
 // leastLookBack spans two scrapes at the slowest usual interval, so that a short step finds a sample.
 const leastLookBack = 2 * time.Minute
 
+// Resolution divides the times of every window. It is the usual time between scrapes, or more. With a
+// shorter step, VictoriaMetrics would leave out the latest point.
+const Resolution = time.Minute
+
 // A Window is the moments at which a query is evaluated: End, and Steps more before it.
 type Window struct {
 	End   time.Time
@@ -21,6 +26,16 @@ type Window struct {
 
 // Start returns the first moment.
 func (w Window) Start() time.Time { return w.End.Add(-time.Duration(w.Steps) * w.Step) }
+
+// Aligned returns the multiples of Step that lie in the window, and then End by itself. Thanos,
+// Cortex and VictoriaMetrics move any other window back to such multiples, and so lose its latest part.
+func (w Window) Aligned() []Window {
+	past := time.Duration(w.End.Unix()%int64(w.Step.Seconds())) * time.Second
+	if past == 0 || w.Steps == 0 {
+		return []Window{w}
+	}
+	return []Window{{w.End.Add(-past), w.Step, w.Steps - 1}, {w.End, w.Step, 0}}
+}
 
 // A Matcher is one of PromQL's label matchers.
 type Matcher struct {
@@ -87,7 +102,10 @@ type Query struct {
 // expression writes the query in PromQL. It looks back a whole step, so that it finds samples
 // however rarely they were taken.
 func (q Query) expression(extra []Matcher) string {
-	matchers := slices.Concat([]Matcher{OneOf("__name__", q.Metrics...)}, q.Match, extra)
+	name, matchers := q.Metrics[0], slices.Concat(q.Match, extra)
+	if len(q.Metrics) > 1 {
+		name, matchers = "", slices.Insert(matchers, 0, OneOf("__name__", q.Metrics...))
+	}
 	if len(q.Pods) > 0 {
 		matchers = append(matchers, OneOf(q.PodLabel, q.Pods...))
 	}
@@ -95,22 +113,40 @@ func (q Query) expression(extra []Matcher) string {
 	for i, m := range matchers {
 		words[i] = m.String()
 	}
-	return fmt.Sprintf("max by (%s) (last_over_time({%s}[%.0fs]))",
-		strings.Join(q.By, ","), strings.Join(words, ","), max(q.Window.Step, leastLookBack).Seconds())
+	return fmt.Sprintf("max by (%s) (last_over_time(%s{%s}[%.0fs]))",
+		strings.Join(q.By, ","), name, strings.Join(words, ","), max(q.Window.Step, leastLookBack).Seconds())
+}
+
+func (q Query) form(extra []Matcher) url.Values {
+	step := q.Window.Step
+	if q.Window.Steps == 0 {
+		step = Resolution
+	}
+	return url.Values{
+		"query": {q.expression(extra)},
+		"start": {strconv.FormatInt(q.Window.Start().Unix(), 10)},
+		"end":   {strconv.FormatInt(q.Window.End.Unix(), 10)},
+		"step":  {strconv.Itoa(int(step.Seconds()))},
+	}
 }
 
 // halves divides a query by its pods, or else by time. It returns nil for one pod at one moment.
 func (q Query) halves() []Query {
+	if len(q.Pods) <= 1 {
+		return q.halvesInTime()
+	}
 	first, second := q, q
-	switch {
-	case len(q.Pods) > 1:
-		first.Pods, second.Pods = q.Pods[:len(q.Pods)/2], q.Pods[len(q.Pods)/2:]
-	case q.Window.Steps > 0:
-		second.Window.Steps = q.Window.Steps / 2
-		first.Window.End = second.Window.Start().Add(-q.Window.Step)
-		first.Window.Steps = q.Window.Steps - second.Window.Steps - 1
-	default:
+	first.Pods, second.Pods = q.Pods[:len(q.Pods)/2], q.Pods[len(q.Pods)/2:]
+	return []Query{first, second}
+}
+
+func (q Query) halvesInTime() []Query {
+	if q.Window.Steps == 0 {
 		return nil
 	}
+	first, second := q, q
+	second.Window.Steps = q.Window.Steps / 2
+	first.Window.End = second.Window.Start().Add(-q.Window.Step)
+	first.Window.Steps = q.Window.Steps - second.Window.Steps - 1
 	return []Query{first, second}
 }

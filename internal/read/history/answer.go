@@ -8,7 +8,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -17,6 +19,37 @@ type Answer struct {
 	Series []Series
 	// Warnings are the server's. They mostly mean that a part of its data could not be reached.
 	Warnings []string
+}
+
+// Join returns the answers to the parts of one query as one, with the pieces of each series put
+// together. The parts must come in order of time.
+func Join(parts []Answer) Answer {
+	var whole Answer
+	byLabels := map[string]Series{}
+	for _, part := range parts {
+		whole.Warnings = append(whole.Warnings, part.Warnings...)
+		for _, s := range part.Series {
+			key := fmt.Sprintf("%q", s.Labels)
+			if earlier, ok := byLabels[key]; ok {
+				s.Points = append(earlier.Points, s.Points...)
+			}
+			byLabels[key] = s
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(byLabels)) {
+		whole.Series = append(whole.Series, byLabels[key])
+	}
+	return whole
+}
+
+// SetMetric names the metric of every series.
+func (a Answer) SetMetric(name string) {
+	for i := range a.Series {
+		if a.Series[i].Labels == nil {
+			a.Series[i].Labels = map[string]string{}
+		}
+		a.Series[i].Labels["__name__"] = name
+	}
 }
 
 // A Series is a set of labels, and its points in order of time.

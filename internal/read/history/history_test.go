@@ -9,8 +9,11 @@ import (
 	"time"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/metricnames"
 	"github.com/caulk-dev/caulk/internal/units"
 )
+
+const workingSet = metricnames.WorkingSet
 
 // series makes hourly points of pod "p". Labels are as in "a=b c=d", and a negative value is no point.
 func series(metric, labels string, values ...float64) Series {
@@ -131,5 +134,31 @@ func TestOnlyARangeQuerysAnswerIsDecoded(t *testing.T) {
 		if _, err := Decode([]byte(text)); err == nil {
 			t.Errorf("%q was accepted", text)
 		}
+	}
+}
+
+func TestANativeSidecarHasItsLimitAndItsKills(t *testing.T) {
+	const sidecar = "container=sidecar"
+	got := read(
+		series(workingSet, sidecar, 10, 20, 5, 6),
+		series("kube_pod_init_container_resource_limits", sidecar+" resource=memory", 3e7, 3e7, 3e7, 3e7),
+		series("kube_pod_init_container_status_restarts_total", sidecar, 0, 0, 1, 1),
+		series("kube_pod_init_container_status_last_terminated_reason", sidecar+" reason=OOMKilled", -1, -1, 1, 1),
+		series("kube_pod_init_container_info", "container=migrate", 1, 1, 1, 1),
+	)
+	if limit, _ := got[0].Lifetimes[0].Snapshots[0].Figures.Get(evidence.Limit); len(got) != 1 || runsOf(got[0]) != "[10 20]![5 6]" || limit != 3e7 {
+		t.Errorf("%d containers, the first with %s and a limit of %g", len(got), runsOf(got[0]), limit)
+	}
+}
+
+func TestOpenTelemetrysSeriesJoinTheContainerThatTheyFit(t *testing.T) {
+	got := read(
+		series(workingSet, "container=app", 300), series(workingSet, "container=proxy", 15),
+		series("go_memory_used_bytes", "container=proxy go_memory_type=stack", 4),
+		series("go_memory_used_bytes", "container=proxy go_memory_type=other", 280),
+		series("go_memory_gc_goal_bytes", "container=proxy", 250),
+	)
+	if mapped, _ := got[0].Lifetimes[0].Snapshots[0].Figures.Get(evidence.RuntimeMapped); mapped != 284*units.MiB {
+		t.Errorf("%s has %g mapped", got[0].Containers[0].Name, mapped)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/caulk-dev/caulk/internal/read/metricnames"
 )
 
 const (
@@ -36,9 +38,12 @@ type Pod struct {
 	lastSeen int64
 	size     float64
 	selected bool
+	// dialects has a bit for each of [metricnames.Dialects] that the program speaks.
+	dialects uint
 }
 
-// An object is a Kubernetes object. Its kind is as in an owner reference.
+// An object is a Kubernetes object. Its kind is as [ShortKind] gives it, since Azure's store
+// does not keep the case of labels.
 type object struct{ namespace, kind, name string }
 
 // An Inventory finds the workloads. Its zero value is empty.
@@ -50,7 +55,7 @@ type Inventory struct {
 }
 
 func (inv *Inventory) pod(s Series, scheme Scheme) *Pod {
-	key := object{s.Labels[scheme.Namespace], "Pod", s.Labels[scheme.Pod]}
+	key := object{s.Labels[scheme.Namespace], "pod", s.Labels[scheme.Pod]}
 	if inv.pods == nil {
 		inv.pods = map[object]*Pod{}
 	}
@@ -63,20 +68,31 @@ func (inv *Inventory) pod(s Series, scheme Scheme) *Pod {
 	return inv.pods[key]
 }
 
+// see notes the last point of one of the pod's series. Of those at the latest time, the largest counts.
+func (p *Pod) see(s Series) {
+	if last := s.Points[len(s.Points)-1]; last.Time > p.lastSeen || last.Time == p.lastSeen && last.Value > p.size {
+		p.lastSeen, p.size = last.Time, last.Value
+	}
+}
+
 // AddContainers takes the answer to [ContainerCensus].
 func (inv *Inventory) AddContainers(answer Answer) {
 	for _, s := range answer.Series {
-		if p, last := inv.pod(s, Standard()), s.Points[len(s.Points)-1]; last.Time >= p.lastSeen {
-			p.lastSeen, p.size = last.Time, last.Value
-		}
+		inv.pod(s, Standard()).see(s)
 	}
 }
 
 // AddProcesses takes the answer to [ProcessCensus].
 func (inv *Inventory) AddProcesses(answer Answer, scheme Scheme) {
 	for _, s := range answer.Series {
-		p, last := inv.pod(s, scheme), s.Points[len(s.Points)-1]
-		p.Scheme, p.lastSeen, p.size = cmp.Or(p.Scheme, scheme), max(p.lastSeen, last.Time), cmp.Or(p.size, last.Value)
+		p := inv.pod(s, scheme)
+		p.see(s)
+		p.Scheme = cmp.Or(p.Scheme, scheme)
+		for i, d := range metricnames.Dialects {
+			if slices.Contains(d.Telling, s.metric()) {
+				p.dialects |= 1 << i
+			}
+		}
 	}
 }
 
@@ -87,19 +103,19 @@ func (inv *Inventory) AddOwners(answer Answer) {
 	}
 	for _, s := range answer.Series {
 		namespace := s.Labels["namespace"]
-		owner := object{namespace, s.Labels["owner_kind"], s.Labels["owner_name"]}
+		owner := object{namespace, ShortKind(s.Labels["owner_kind"]), s.Labels["owner_name"]}
 		if owner.kind == "" || owner.kind == "<none>" {
 			owner = object{}
 		}
 		switch s.metric() {
 		case podOwner:
 			p := inv.pod(s, Standard())
-			p.owner = cmp.Or(owner, p.owner, object{namespace, "Pod", p.Name})
+			p.owner = cmp.Or(owner, p.owner, object{namespace, "pod", p.Name})
 		case replicaSetOwner:
-			child := object{namespace, "ReplicaSet", s.Labels["replicaset"]}
+			child := object{namespace, "rs", s.Labels["replicaset"]}
 			inv.parents[child] = cmp.Or(owner, child)
 		case jobOwner:
-			child := object{namespace, "Job", s.Labels["job_name"]}
+			child := object{namespace, "job", s.Labels["job_name"]}
 			inv.parents[child] = cmp.Or(owner, child)
 		}
 	}
@@ -176,11 +192,11 @@ func (inv *Inventory) workloadOf(pod object, p *Pod) string {
 		return kubectlName(parent)
 	}
 	switch name := p.owner.name; {
-	case p.owner.kind == "ReplicaSet" && strings.Contains(name, "-"):
+	case p.owner.kind == "rs" && strings.Contains(name, "-"):
 		return "deploy/" + name[:strings.LastIndexByte(name, '-')]
-	case p.owner.kind == "Job" && ofCronJob.MatchString(name):
+	case p.owner.kind == "job" && ofCronJob.MatchString(name):
 		return "cronjob/" + ofCronJob.FindStringSubmatch(name)[1]
-	case p.owner.kind == "Node":
+	case p.owner.kind == "node":
 		return kubectlName(pod)
 	}
 	return kubectlName(p.owner)
@@ -188,21 +204,21 @@ func (inv *Inventory) workloadOf(pod object, p *Pod) string {
 
 func guessOwner(pod object) object {
 	if parts := ofStatefulSet.FindStringSubmatch(pod.name); parts != nil {
-		return object{pod.namespace, "StatefulSet", parts[1]}
+		return object{pod.namespace, "sts", parts[1]}
 	}
 	switch parts := withSuffix.FindStringSubmatch(pod.name); {
 	case parts == nil:
 	case ofCronJob.MatchString(parts[1]):
-		return object{pod.namespace, "Job", parts[1]}
+		return object{pod.namespace, "job", parts[1]}
 	case ofDeployment.MatchString(parts[1]):
-		return object{pod.namespace, "ReplicaSet", parts[1]}
+		return object{pod.namespace, "rs", parts[1]}
 	case madeUp.MatchString(parts[2]):
-		return object{pod.namespace, "DaemonSet", parts[1]}
+		return object{pod.namespace, "ds", parts[1]}
 	}
 	return pod
 }
 
-func kubectlName(o object) string { return ShortKind(o.kind) + "/" + o.name }
+func kubectlName(o object) string { return o.kind + "/" + o.name }
 
 // ShortKind returns the one spelling of a kind that workloads' names use, given any of kubectl's.
 func ShortKind(kind string) string {

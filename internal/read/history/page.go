@@ -25,7 +25,7 @@ func (p *Page) Add(answer Answer, scheme Scheme) {
 		p.pods = map[object][]Series{}
 	}
 	for _, s := range answer.Series {
-		key := object{s.Labels[scheme.Namespace], "Pod", s.Labels[scheme.Pod]}
+		key := object{s.Labels[scheme.Namespace], "pod", s.Labels[scheme.Pod]}
 		p.pods[key] = append(p.pods[key], s)
 	}
 }
@@ -33,7 +33,7 @@ func (p *Page) Add(answer Answer, scheme Scheme) {
 // Refine replaces a workload's points from some time on with those of a page that has finer steps.
 func (p *Page) Refine(w Workload, finer *Page, from time.Time) {
 	for _, pod := range w.Pods {
-		key := object{w.Namespace, "Pod", pod.Name}
+		key := object{w.Namespace, "pod", pod.Name}
 		if len(finer.pods[key]) == 0 || len(p.pods[key]) == 0 {
 			continue
 		}
@@ -53,7 +53,7 @@ func (p *Page) Refine(w Workload, finer *Page, from time.Time) {
 func (p *Page) Read(w Workload, step time.Duration) []*evidence.Evidence {
 	byName := map[string][]*timeline{}
 	for _, pod := range w.Pods {
-		for _, t := range readPod(pod.Name, p.pods[object{w.Namespace, "Pod", pod.Name}]) {
+		for _, t := range readPod(pod.Name, p.pods[object{w.Namespace, "pod", pod.Name}]) {
 			byName[t.container] = append(byName[t.container], t)
 		}
 	}

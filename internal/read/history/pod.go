@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/metricnames"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -33,6 +34,8 @@ type moment struct {
 	started, restarts float64
 	// afterKill says that the run before this one ended in an OOM kill.
 	afterKill bool
+	// hasProcess says that a process has given its figures.
+	hasProcess bool
 }
 
 func (t *timeline) at(seconds int64) *moment {
@@ -62,8 +65,8 @@ func (t *timeline) each(s Series, visit func(m *moment, value float64)) {
 }
 
 func (m *moment) fill(figure evidence.Figure, value float64) {
-	if value, ok := interpret(figure, value); ok && !m.Figures.Has(figure) {
-		m.Figures.Set(figure, value)
+	if !m.Figures.Has(figure) {
+		metricnames.Set(&m.Figures, figure, value)
 	}
 }
 
@@ -78,12 +81,13 @@ func readPod(pod string, series []Series) []*timeline {
 	}
 	cadvisor, processes := map[string][]Series{}, map[[2]string][]Series{}
 	var state []Series
+	named := map[string]bool{}
 	for _, s := range series {
 		switch name := s.Labels["container"]; {
 		case strings.HasPrefix(s.metric(), "go_") || strings.HasPrefix(s.metric(), "process_"):
 			key := [2]string{name, s.Labels["instance"]}
-			processes[key] = append(processes[key], s)
-		case name == "" || name == "POD": // the pod's total, or its pause container
+			processes[key], named[name] = append(processes[key], s), true
+		case name == "" || strings.EqualFold(name, "POD"): // the pod's total, or its pause container
 		case strings.HasPrefix(s.metric(), "kube_"):
 			state = append(state, s)
 		default:
@@ -95,7 +99,10 @@ func readPod(pod string, series []Series) []*timeline {
 	}
 	slices.SortStableFunc(state, func(a, b Series) int { return cmp.Compare(a.Points[0].Time, b.Points[0].Time) })
 	for _, s := range state {
-		container(s.Labels["container"]).addState(s)
+		// An init container that nothing measures has run to its end, and is no sidecar.
+		if name := s.Labels["container"]; !strings.HasPrefix(s.metric(), initPrefix) || containers[name] != nil || named[name] {
+			container(name).addState(s)
+		}
 	}
 	homes := slices.SortedFunc(maps.Values(containers), func(a, b *timeline) int { return cmp.Compare(a.container, b.container) })
 	// Series that name their container come first, and the first process in a container is the one that counts.
@@ -123,9 +130,9 @@ func (t *timeline) addContainer(series []Series) {
 		r := runs[id]
 		r.first, r.last, r.series = min(r.first, s.Points[0].Time), max(r.last, last.Time), append(r.series, s)
 		switch s.metric() {
-		case containerStart:
+		case metricnames.ContainerStart:
 			r.started = last.Value
-		case workingSet:
+		case metricnames.WorkingSet:
 			r.size = last.Value
 		}
 	}
@@ -138,7 +145,7 @@ func (t *timeline) addContainer(series []Series) {
 		// Without an id, only the image tells two runs apart.
 		slices.SortStableFunc(r.series, func(a, b Series) int { return cmp.Compare(b.Points[0].Time, a.Points[0].Time) })
 		for _, s := range r.series {
-			figure, isFigure := figureOf(containerFigures, s.metric())
+			known := slices.IndexFunc(metricnames.Container, func(d metricnames.Direct) bool { return d.Metric == s.metric() })
 			image := s.Labels["image"]
 			if strings.HasPrefix(image, "sha256:") {
 				image = ""
@@ -147,8 +154,8 @@ func (t *timeline) addContainer(series []Series) {
 				if m.cgroup = cmp.Or(m.cgroup, r.id); m.cgroup != r.id {
 					return
 				}
-				if m.image = cmp.Or(m.image, image); isFigure {
-					m.fill(figure, value)
+				if m.image = cmp.Or(m.image, image); known >= 0 {
+					m.fill(metricnames.Container[known].Figure, value)
 				} else {
 					m.started = cmp.Or(m.started, value)
 				}
@@ -158,10 +165,10 @@ func (t *timeline) addContainer(series []Series) {
 }
 
 func (t *timeline) addState(s Series) {
-	switch metric := s.metric(); {
+	switch metric := strings.Replace(s.metric(), initPrefix, containerPrefix, 1); {
 	case metric == restartCount:
 		t.each(s, func(m *moment, value float64) { m.restarts = value + 1 })
-	case metric == lastReason && s.Labels["reason"] == "OOMKilled":
+	case metric == lastReason && strings.EqualFold(s.Labels["reason"], "OOMKilled"):
 		t.each(s, func(m *moment, value float64) { m.afterKill = value > 0 })
 	case metric == resourceLimit && s.Labels["resource"] == "memory":
 		t.each(s, func(m *moment, value float64) { m.fill(evidence.Limit, value) })
@@ -190,15 +197,29 @@ func (m *moment) first(figures ...evidence.Figure) float64 {
 
 func readProcess(container string, series []Series) *timeline {
 	t := &timeline{container: container, moments: map[int64]*moment{}}
+	readings := map[*moment]metricnames.Reading{}
 	for _, s := range series {
-		if figure, ok := figureOf(processFigures, s.metric()); ok {
-			t.each(s, func(m *moment, value float64) { m.fill(figure, value) })
+		if term, ok := metricnames.TermOf(s.metric(), func(name string) string { return s.Labels[name] }); ok {
+			t.each(s, func(m *moment, value float64) {
+				reading := readings[m]
+				if reading == nil {
+					reading = metricnames.NewReading()
+					readings[m] = reading
+				}
+				reading.Fill(term, value)
+			})
 		}
 	}
-	for _, m := range t.moments {
-		m.Figures = deriveRuntime(&m.Figures)
+	for m, reading := range readings {
+		m.Figures, _ = reading.Figures()
 	}
 	return t
+}
+
+// heap returns the heap, or 0. Where only what the runtime has mapped is known, half of that is sure
+// enough to be resident.
+func (m *moment) heap() float64 {
+	return cmp.Or(m.first(evidence.LiveHeap, evidence.HeapObjects), (m.first(evidence.RuntimeMapped)-m.first(evidence.HeapReleased))/2)
 }
 
 // home names the container in which a process runs. Its label may be missing, or name a proxy that
@@ -210,7 +231,7 @@ func (t *timeline) home(containers []*timeline) string {
 		var heap, own, held, shared float64
 		for seconds, m := range t.moments {
 			if other := c.moments[seconds]; other != nil && other.size() > 0 {
-				heap, own, held, shared = heap+m.first(evidence.LiveHeap, evidence.HeapObjects), own+m.size(), held+other.size(), shared+1
+				heap, own, held, shared = heap+m.heap(), own+m.size(), held+other.size(), shared+1
 			}
 		}
 		switch {
@@ -233,9 +254,9 @@ func (t *timeline) home(containers []*timeline) string {
 func (t *timeline) addProcess(process *timeline) {
 	t.notes = append(t.notes, process.notes...)
 	for seconds, from := range process.moments {
-		m := t.at(seconds)
-		if !slices.ContainsFunc(processFigures, func(d direct) bool { return m.Figures.Has(d.figure) }) {
+		if m := t.at(seconds); !m.hasProcess {
 			m.Figures.Fill(&from.Figures)
+			m.hasProcess = !from.Figures.Empty()
 		}
 	}
 }
