@@ -48,6 +48,10 @@ func splitSize(text string) (number, unit string, err error) {
 
 func size(number, unit string) (float64, error) {
 	if unit == "m" {
+		// Kubernetes writes 1.2Gi so. As Docker's mebibytes, such a number would be more than any machine has.
+		if n, err := strconv.ParseFloat(number, 64); err == nil && n*MiB > maxBytes {
+			return size(strconv.FormatFloat(math.Ceil(n/1000), 'f', 0, 64), "")
+		}
 		return 0, fmt.Errorf("%sm is thousandths of a byte to Kubernetes and mebibytes to Docker. Write %[1]sMi, or the number of bytes", number)
 	}
 	scale, known := sizeOf(unit)

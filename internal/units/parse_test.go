@@ -86,3 +86,9 @@ func TestAnyTextGivesAnErrorOrSaneFigures(t *testing.T) {
 		}
 	})
 }
+
+func TestKubernetessMillibytesAreReadWhereTheyCannotBeMebibytes(t *testing.T) {
+	if got, err := ParseBytes("1288490188800m"); got != 1288490189 || err != nil {
+		t.Errorf("got %v, %v", got, err)
+	}
+}

@@ -21,6 +21,7 @@ import (
 const (
 	HeapFile      = "heap.pb.gz"
 	GoroutineFile = "goroutine.pb.gz"
+	LeakFile      = "goroutineleak.pb.gz"
 	MetricsFile   = "metrics.txt"
 )
 
@@ -72,6 +73,9 @@ type Endpoint struct {
 	token  string
 	// anyTLS is whether a page is served over HTTPS.
 	anyTLS bool
+	// leaks is the goroutine leak profile, which Go serves from 1.27. lacksLeaks is set once it has been missed.
+	leaks      page
+	lacksLeaks bool
 }
 
 // A page is one of the things that make up a sample.
@@ -105,6 +109,7 @@ func New(address Address, opts Options) (*Endpoint, error) {
 			{MetricsFile, "metrics", metrics},
 			{GoroutineFile, "goroutine profile", address.goroutines()},
 		},
+		leaks:  page{LeakFile, "goroutine leak profile", address.below(pprofPath + "/goroutineleak")},
 		anyTLS: address.pasted.Scheme == "https" || metrics.Scheme == "https",
 	}
 	e.pages = slices.DeleteFunc(e.pages, func(p page) bool {
@@ -154,6 +159,15 @@ func (e *Endpoint) Collect(ctx context.Context) collect.Sample {
 	}
 	for _, m := range misses {
 		sample.Failures = append(sample.Failures, m.failure(e.opts.Advice))
+	}
+	if !slices.ContainsFunc(sample.Files, func(f collect.File) bool { return f.Name == GoroutineFile }) {
+		e.lacksLeaks = false // What answers next may be a newer build.
+	} else if !e.lacksLeaks {
+		// Most programs lack it, so that is no failure.
+		data, problem := e.fetch(ctx, e.leaks, e.opts.Timeout)
+		if e.lacksLeaks = problem != nil; problem == nil {
+			sample.Files = append(sample.Files, collect.File{Name: LeakFile, Data: data})
+		}
 	}
 	return sample
 }

@@ -123,7 +123,7 @@ func TestASampleIsTheHeapAfterAGCThenMetricsThenGoroutines(t *testing.T) {
 	sample := open(t, url+"/app/debug/pprof/goroutine?debug=2", Options{}).Collect(t.Context())
 
 	wantWhole(t, sample)
-	if want := []string{"/app/debug/pprof/heap?gc=1", "/app/metrics", "/app/debug/pprof/goroutine"}; !slices.Equal(requests.seen(), want) {
+	if want := []string{"/app/debug/pprof/heap?gc=1", "/app/metrics", "/app/debug/pprof/goroutine", "/app/debug/pprof/goroutineleak"}; !slices.Equal(requests.seen(), want) {
 		t.Errorf("requests = %v, want %v", requests.seen(), want)
 	}
 	for _, file := range []collect.File{sample.Files[0], sample.Files[2]} {

@@ -197,7 +197,7 @@ func (a *api) leader(ctx context.Context, replicas []container, now time.Time) (
 	}
 	var holders []choice
 	for _, c := range replicas {
-		if i := slices.IndexFunc(leases.Items, func(lease coordinationv1.Lease) bool { return holds(c.pod, lease.Spec, now) }); i >= 0 {
+		if i := slices.IndexFunc(leases.Items, func(lease coordinationv1.Lease) bool { return holds(c.pod, lease.Spec, now) && c.mayOwn(lease) }); i >= 0 {
 			holders = append(holders, choice{container: c, lease: leases.Items[i].Name})
 		}
 	}
@@ -207,7 +207,6 @@ func (a *api) leader(ctx context.Context, replicas []container, now time.Time) (
 	return holders[0], nil
 }
 
-// holds goes by client-go's custom: the holder is the host name, with or without "_" and a UUID.
 func holds(pod *corev1.Pod, lease coordinationv1.LeaseSpec, now time.Time) bool {
 	if lease.HolderIdentity == nil {
 		return false
@@ -216,8 +215,28 @@ func holds(pod *corev1.Pod, lease coordinationv1.LeaseSpec, now time.Time) bool 
 		now.Sub(lease.RenewTime.Time) > time.Duration(*lease.LeaseDurationSeconds)*time.Second+leaseSlack {
 		return false
 	}
+	return holder(lease) == pod.Name || pod.Spec.HostNetwork && holder(lease) == pod.Spec.NodeName
+}
+
+// holder goes by client-go's custom: it is the host name, with or without "_" and a UUID.
+func holder(lease coordinationv1.LeaseSpec) string {
 	host, _, _ := strings.Cut(*lease.HolderIdentity, "_")
-	return host == pod.Name || pod.Spec.HostNetwork && host == pod.Spec.NodeName
+	return host
+}
+
+// mayOwn is false of a lease that could be another component's. Every pod on the host's network has the
+// node's name for its own, so then the lease must be named after the program, or be in its arguments.
+func (c container) mayOwn(lease coordinationv1.Lease) bool {
+	if holder(lease.Spec) == c.pod.Name {
+		return true
+	}
+	names, words := []string{c.spec.Name}, slices.Concat(c.spec.Command, c.spec.Args)
+	if owner, owned := ownerOf(c.pod); owned {
+		names = append(names, owner.Name)
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		return strings.HasPrefix(lease.Name+"-", name+"-") || strings.HasSuffix(name, "-"+lease.Name)
+	}) || slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix("="+word, "="+lease.Name) })
 }
 
 func (a *api) largest(ctx context.Context, replicas []container, selector string) (container, *fault) {

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+	"golang.org/x/net/websocket"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -65,6 +66,10 @@ type cluster struct {
 	// refusals are statuses, and asked counts the requests, by the last element of the path.
 	refusals, asked map[string]int
 	commands        []string
+	// crio makes a missing command print a complaint and exit with 255.
+	crio bool
+	// envoyPasses, if it is set, is the only upgrade that gets past a proxy.
+	envoyPasses string
 }
 
 func newCluster(t *testing.T, pods ...*corev1.Pod) *cluster {
@@ -185,9 +190,15 @@ func (c *cluster) sample(s *Source) collect.Sample {
 }
 
 func (c *cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	what := filepath.Base(r.URL.Path)
+	what, upgrade := filepath.Base(r.URL.Path), r.Header.Get("Upgrade")
+	if c.envoyPasses != "" && upgrade != "" && upgrade != c.envoyPasses {
+		w.WriteHeader(http.StatusForbidden)
+		return
+	}
 	code, body := c.answer(r, what)
 	switch {
+	case code == http.StatusNotFound && what == "portforward" && upgrade == "websocket":
+		websocket.Server{Handler: c.tunnel}.ServeHTTP(w, r)
 	case code == http.StatusNotFound && what == "portforward":
 		c.upgrade(w, r, "portforward.k8s.io", 2, c.forward)
 	case code == http.StatusNotFound && what == "exec":
@@ -209,7 +220,7 @@ func (c *cluster) answer(r *http.Request, what string) (int, []byte) {
 	case r.Header.Get("Authorization") != "Bearer "+c.token:
 		return http.StatusUnauthorized, nil
 	case c.refusals[what] != 0:
-		return c.refusals[what], nil
+		return c.refusals[what], fmt.Appendf(nil, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": %d}`, c.refusals[what])
 	case isPage:
 		body = []byte(page)
 	case r.URL.Path == podsPath:
@@ -226,8 +237,23 @@ func (c *cluster) upgrade(w http.ResponseWriter, r *http.Request, protocol strin
 	if _, err := httpstream.Handshake(r, w, []string{protocol}); err != nil {
 		return
 	}
+	serveStreams(count, serve, func(handler httpstream.NewStreamHandler) httpstream.Connection {
+		return spdy.NewResponseUpgrader().UpgradeResponse(w, r, handler)
+	})
+}
+
+// tunnel serves a port-forward whose SPDY is inside a WebSocket.
+func (c *cluster) tunnel(socket *websocket.Conn) {
+	socket.PayloadType = websocket.BinaryFrame
+	serveStreams(2, c.forward, func(handler httpstream.NewStreamHandler) httpstream.Connection {
+		conn, _ := spdy.NewServerConnection(socket, handler)
+		return conn
+	})
+}
+
+func serveStreams(count int, serve func(map[string]httpstream.Stream), connect func(httpstream.NewStreamHandler) httpstream.Connection) {
 	opened := make(chan httpstream.Stream, count)
-	conn := spdy.NewResponseUpgrader().UpgradeResponse(w, r, func(stream httpstream.Stream, replied <-chan struct{}) error {
+	conn := connect(func(stream httpstream.Stream, replied <-chan struct{}) error {
 		go func() { <-replied; opened <- stream }()
 		return nil
 	})
@@ -268,6 +294,10 @@ func (c *cluster) exec(command []string, streams map[string]httpstream.Stream) {
 	present := false
 	c.change(func() { present = slices.Contains(c.commands, command[0]) })
 	outcome := `{"status": "Failure", "message": "OCI runtime exec failed: executable file not found in $PATH: unknown"}`
+	if !present && c.crio {
+		fmt.Fprintf(streams[corev1.StreamTypeStderr], `level=error msg="exec failed: unable to start container process: exec: %q: executable file not found in $PATH"`, command[0])
+		outcome = `{"status": "Failure", "reason": "NonZeroExitCode", "details": {"causes": [{"reason": "ExitCode", "message": "255"}]}}`
+	}
 	if present {
 		inRoot := strings.NewReplacer("/proc/", c.root+"/proc/", "/sys/fs/", c.root+"/sys/fs/")
 		for i := range command {

@@ -44,7 +44,10 @@ type insider struct {
 	noShell bool
 }
 
-var notFound = regexp.MustCompile(`(?i)executable file .*not found|no such file or directory|exit code 12[67]$`)
+var (
+	noExecutable = regexp.MustCompile(`(?i)executable file .*not found`)
+	notFound     = regexp.MustCompile(noExecutable.String() + `|no such file or directory|exit code 12[67]$`)
+)
 
 func (in *insider) read(ctx context.Context, a *api, c container) ([]collect.File, *fault) {
 	if !in.noShell {
@@ -89,15 +92,17 @@ func catPaths() (paths []string) {
 func run(ctx context.Context, a *api, c container, command []string) (string, *fault) {
 	request := podCall("create", c.pod, "exec")
 	request.query = url.Values{"container": {c.spec.Name}, "command": command, "stdout": {"true"}, "stderr": {"true"}}
-	var output capped
-	status, err := a.execute(ctx, request, &output)
+	var output, complaints capped
+	status, err := a.execute(ctx, request, &output, &complaints)
 	exit, exited := errors.AsType[utilexec.CodeExitError](err)
+	// containerd makes a missing command an error. CRI-O passes on what runc or crun printed, and its exit code.
+	missing := exited && noExecutable.MatchString(output.kept.String()+complaints.kept.String())
 	switch {
-	case err == nil, exited && exit.Code == 1 && output.kept.Len() > 0:
+	case err == nil, exited && exit.Code == 1 && output.kept.Len() > 0 && !missing:
 		return output.kept.String(), nil
 	case status != 0, errors.Is(err, context.DeadlineExceeded):
 		return "", a.fault(request, status, err)
-	case notFound.MatchString(err.Error()):
+	case missing, notFound.MatchString(err.Error()):
 		return "", &fault{
 			cause: "the image has no sh or cat, as is usual for a distroless one",
 			next:  "The node's figures are used, if the role allows.", lasting: true,

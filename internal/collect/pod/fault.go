@@ -48,6 +48,9 @@ func (a *api) fault(c call, status int, err error) *fault {
 	case status == http.StatusUnauthorized:
 		f.cause = server + " did not accept the credentials (401 Unauthorized)"
 		f.next = "They may have expired: log in to the cluster again, or renew the token in the kubeconfig."
+	case status == http.StatusForbidden && errors.Is(err, errMaybeProxy):
+		f.cause, f.lasting = "either a proxy before "+server+" passes neither SPDY nor WebSockets, or the role forbids "+c.permission(), true
+		f.next = "If kubectl auth can-i says that the role allows it, have the proxy pass WebSocket upgrades."
 	case status == http.StatusForbidden:
 		f.cause, f.next, f.lasting = "the role forbids "+c.permission(), "Ask for that permission.", true
 	case status != 0:

@@ -28,7 +28,7 @@ func (c container) manifest() collect.File {
 		Spec:       corev1.PodSpec{Resources: c.pod.Spec.Resources},
 		Status: corev1.PodStatus{Phase: c.pod.Status.Phase, ContainerStatuses: []corev1.ContainerStatus{{
 			Name: c.spec.Name, Image: c.status.Image, ImageID: c.status.ImageID, Ready: c.status.Ready, RestartCount: c.status.RestartCount,
-			State: bareState(c.status.State), LastTerminationState: bareState(c.status.LastTerminationState),
+			Resources: c.resourcesInForce(), State: bareState(c.status.State), LastTerminationState: bareState(c.status.LastTerminationState),
 		}}},
 	}
 	for _, volume := range c.pod.Spec.Volumes {
@@ -41,6 +41,15 @@ func (c container) manifest() collect.File {
 	pod.Spec.Containers = []corev1.Container{spec}
 	data, _ := json.MarshalIndent(pod, "", "  ") // It was read from JSON.
 	return collect.File{Name: PodFile, Data: append(data, '\n')}
+}
+
+// resourcesInForce differ from the spec's while a resize in place is pending. They are nil before
+// Kubernetes 1.33.
+func (c container) resourcesInForce() *corev1.ResourceRequirements {
+	if c.status.Resources == nil {
+		return nil
+	}
+	return &corev1.ResourceRequirements{Limits: c.status.Resources.Limits, Requests: c.status.Resources.Requests}
 }
 
 // runtimeEnv keeps the Go runtime's settings, and the variables that are taken from the container's

@@ -77,6 +77,7 @@ func TestWithPprofOffTheRestIsKeptAndItIsFoundOnceItListens(t *testing.T) {
 	s := c.open("pod/a", Options{})
 	check(t, c.sample(s), "metrics.txt "+insideFiles+"pod.json", "add --profiler-address=localhost:6060")
 	c.listen("6060", false, pages(true, false))
+	check(t, c.sample(s), allFiles, "nothing needs to be turned on")
 	check(t, c.sample(s), allFiles)
 }
 

@@ -73,6 +73,7 @@ func (p *program) dial(ctx context.Context, _, address string) (net.Conn, error)
 }
 
 func (p *program) collect(ctx context.Context, now time.Time) (sample collect.Sample) {
+	profiles, metrics := p.profiles, p.metrics
 	f := p.tunnels.try(now, func() *fault {
 		p.tunnelFault.Store(nil)
 		if (!p.profiles.found() || !p.metrics.found()) && !now.Before(p.searches.until) {
@@ -90,13 +91,22 @@ func (p *program) collect(ctx context.Context, now time.Time) (sample collect.Sa
 		sample.Failures = []collect.Failure{f.failure("no profiles or metrics")}
 		return sample
 	}
-	if !p.profiles.found() {
-		sample.Failures = append(sample.Failures, p.profiles.missing.failure("no profiles"))
-	}
-	if !p.metrics.found() {
-		sample.Failures = append(sample.Failures, p.metrics.missing.failure("no metrics"))
-	}
+	sample.Failures = slices.Concat(sample.Failures, p.profiles.news("profiles", profiles), p.metrics.news("metrics", metrics))
 	return sample
+}
+
+// news says that a page is missing, or takes that back.
+func (s sighting) news(page string, before sighting) []collect.Failure {
+	switch {
+	case !s.found():
+		return []collect.Failure{s.missing.failure("no " + page)}
+	case before.missing != nil:
+		return []collect.Failure{{
+			What: "the " + page + " have appeared", Cause: "they are now served on port " + strconv.Itoa(s.place.port),
+			Next: "Only the first snapshots lack them, and nothing needs to be turned on.",
+		}}
+	}
+	return nil
 }
 
 // search looks for the pages that have not been found yet.
@@ -144,6 +154,7 @@ func (p *program) look(ctx context.Context, probe func(context.Context, endpoint
 	}
 	var best sighting
 	var tried []string
+	var silent bool
 	for _, at := range places {
 		// A mere guess could be another program's, so it does not displace a port that was named.
 		if at.guess && best.found() {
@@ -154,7 +165,7 @@ func (p *program) look(ctx context.Context, probe func(context.Context, endpoint
 			at.https = !at.https
 			seen = try(at)
 		}
-		if seen.presence > best.presence {
+		if silent = silent || seen.presence == endpoint.Silent; seen.presence > best.presence {
 			best = seen
 		}
 		if best.presence == endpoint.Served {
@@ -170,8 +181,11 @@ func (p *program) look(ctx context.Context, probe func(context.Context, endpoint
 	switch started := p.container.status.State.Running.StartedAt.Time; {
 	case len(tried) == 0:
 		best.missing.cause = "container " + p.container.spec.Name + " names no port for them"
-	case best.presence == endpoint.Silent && now.Sub(started) < startingFor:
-		best.missing.next = "It has only just started, and will be asked again. " + advice
+	case silent && now.Sub(started) < startingFor:
+		best.missing = &fault{
+			cause: "container " + p.container.spec.Name + " has only just started, and may not be listening yet",
+			next:  "It is asked again for as long as sampling goes on.",
+		}
 	}
 	return best
 }

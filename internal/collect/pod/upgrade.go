@@ -1,7 +1,10 @@
 package pod
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -9,11 +12,16 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/client-go/transport/spdy"
 	"k8s.io/streaming/pkg/httpstream"
 )
+
+// maxRefusal is far more than a Status takes.
+const maxRefusal = 16 << 10
 
 // An upgrade is one attempt to turn a request into SPDY streams. It keeps the status of a refusal,
 // which client-go's errors do not.
@@ -21,6 +29,8 @@ type upgrade struct {
 	transport http.RoundTripper
 	upgrader  spdy.Upgrader
 	refusal   atomic.Int32
+	// byAPIServer is set if the refusal came with a Status, as the API server's do and a proxy's do not.
+	byAPIServer atomic.Bool
 }
 
 func (a *api) newUpgrade() (*upgrade, error) {
@@ -32,15 +42,39 @@ func (u *upgrade) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := u.transport.RoundTrip(request)
 	if err == nil && response.StatusCode != http.StatusSwitchingProtocols {
 		u.refusal.Store(int32(response.StatusCode))
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal)) // What is cut short is no Status.
+		_ = response.Body.Close()
+		response.Body = io.NopCloser(bytes.NewReader(body))
+		var answer metav1.TypeMeta
+		u.byAPIServer.Store(json.Unmarshal(body, &answer) == nil && answer.Kind == "Status")
 	}
 	return response, err
 }
 
 func (u *upgrade) status() int { return int(u.refusal.Load()) }
 
-// worthWebSocket is true of a refusal that may come from a proxy that does not pass SPDY.
+// worthWebSocket is true of a refusal that may come from a proxy that does not pass SPDY. Envoy's
+// is a bare 403.
 func (u *upgrade) worthWebSocket() bool {
-	return u.status() != 0 && u.status() != http.StatusUnauthorized && u.status() != http.StatusForbidden
+	return u.status() != 0 && u.status() != http.StatusUnauthorized && (u.status() != http.StatusForbidden || !u.byAPIServer.Load())
+}
+
+// errMaybeProxy marks a failure in which the API server's own answer was never seen.
+var errMaybeProxy = errors.New("the upgrade may have been refused by a proxy")
+
+// afterWebSocket takes in the outcome of the second attempt.
+func (u *upgrade) afterWebSocket(err error) error {
+	failure, refused := errors.AsType[*httpstream.UpgradeFailureError](err)
+	if !refused {
+		u.refusal.Store(0)
+		return err
+	}
+	if answer, ok := errors.AsType[*apierrors.StatusError](failure.Cause); ok {
+		u.refusal.Store(answer.Status().Code)
+	} else if !u.byAPIServer.Load() {
+		return errors.Join(err, errMaybeProxy)
+	}
+	return err
 }
 
 // within returns when work does or ctx ends, since client-go waits for the answer to an upgrade
@@ -106,7 +140,7 @@ func (a *api) tunnel(ctx context.Context, u *upgrade, c call) (httpstream.Connec
 		return nil, err
 	}
 	tunnel, _, err = dialer.Dial(portforward.PortForwardProtocolV1Name)
-	return tunnel, err
+	return tunnel, u.afterWebSocket(err)
 }
 
 // openPort makes the pair of streams that stands for a connection. It closes the tunnel if it fails.
@@ -151,7 +185,7 @@ func (*forwarded) SetReadDeadline(time.Time) error  { return nil }
 func (*forwarded) SetWriteDeadline(time.Time) error { return nil }
 
 // execute runs a command in a container. The status is that of a refusal to start it, or 0.
-func (a *api) execute(ctx context.Context, c call, stdout io.Writer) (status int, err error) {
+func (a *api) execute(ctx context.Context, c call, stdout, stderr io.Writer) (status int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 	u, err := a.newUpgrade()
@@ -159,7 +193,7 @@ func (a *api) execute(ctx context.Context, c call, stdout io.Writer) (status int
 		return 0, err
 	}
 	_, err = within(ctx, func() (none struct{}, err error) {
-		streams := remotecommand.StreamOptions{Stdout: stdout, Stderr: io.Discard}
+		streams := remotecommand.StreamOptions{Stdout: stdout, Stderr: stderr}
 		executor, err := remotecommand.NewSPDYExecutorForTransports(u, u.upgrader, http.MethodPost, a.url(c))
 		if err == nil {
 			err = executor.StreamWithContext(ctx, streams)
@@ -170,10 +204,7 @@ func (a *api) execute(ctx context.Context, c call, stdout io.Writer) (status int
 		if executor, err = remotecommand.NewWebSocketExecutor(a.config, http.MethodGet, a.url(c).String()); err != nil {
 			return none, err
 		}
-		if err = executor.StreamWithContext(ctx, streams); !httpstream.IsUpgradeFailure(err) {
-			u.refusal.Store(0)
-		}
-		return none, err
+		return none, u.afterWebSocket(executor.StreamWithContext(ctx, streams))
 	}, func(struct{}) {})
 	return u.status(), err
 }
