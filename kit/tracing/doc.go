@@ -25,6 +25,7 @@
 // what the program chose. The SDK reads those for sampling, batching, limits, headers, TLS and
 // the resource. This package reads those that the SDK leaves to its caller: the ones above,
 // OTEL_EXPORTER_OTLP_PROTOCOL, OTEL_EXPORTER_OTLP_TRACES_PROTOCOL and OTEL_PROPAGATORS.
+// A value that it cannot use is logged and skipped, and is no error.
 //
 // # When the collector is down
 //

@@ -43,7 +43,7 @@ type Options struct {
 	// The default is 5 s.
 	ShutdownTimeout time.Duration
 
-	// Logger hears of failed exports. The default is [slog.Default].
+	// Logger hears of failed exports, and of variables that are ignored. The default is [slog.Default].
 	Logger *slog.Logger
 }
 
@@ -55,36 +55,34 @@ type destination struct {
 }
 
 // destination checks the settings that it reads, because the SDK answers a malformed one by
-// quietly sending to localhost.
-func (o Options) destination() (destination, error) {
-	exporter := strings.ToLower(env("OTEL_TRACES_EXPORTER"))
-	if o.Disabled || exporter == "none" || strings.EqualFold(env("OTEL_SDK_DISABLED"), "true") {
+// quietly sending to localhost. A bad option is the program's mistake, and an error. A bad variable
+// is a warning, as OpenTelemetry's specification asks, so that it does not keep the program from starting.
+func (o Options) destination(logger *slog.Logger) (destination, error) {
+	if o.Disabled || strings.EqualFold(env("OTEL_SDK_DISABLED"), "true") {
 		return destination{off: true}, nil
 	}
-	if exporter != "" && exporter != "otlp" {
-		return destination{}, fmt.Errorf("OTEL_TRACES_EXPORTER is %q: use otlp or none", exporter)
-	}
-
-	endpoint := override(setting{"Options.Endpoint", o.Endpoint}, "ENDPOINT")
-	if endpoint.value == "" && exporter == "" {
+	otlp, none := exporters(logger)
+	endpoint := append(variables("ENDPOINT"), setting{"Options.Endpoint", o.Endpoint})[0]
+	if none || endpoint.value == "" && !otlp {
 		return destination{off: true}, nil
 	}
-
-	protocol := override(setting{"Options.Protocol", string(o.Protocol)}, "PROTOCOL")
-	to := destination{protocol: cmp.Or(Protocol(strings.ToLower(protocol.value)), HTTP)}
-	if to.protocol != HTTP && to.protocol != GRPC {
-		return destination{}, fmt.Errorf("%s is %q: use %s or %s", protocol.name, protocol.value, GRPC, HTTP)
-	}
-	if endpoint.value == "" {
-		return to, nil
+	protocol, err := o.protocol(logger)
+	to := destination{protocol: protocol}
+	if err != nil || endpoint.value == "" {
+		return to, err
 	}
 
 	address, err := url.Parse(endpoint.value)
 	if err != nil || address.Hostname() == "" || (address.Scheme != "http" && address.Scheme != "https") {
 		// The value is left out because it may hold a password.
-		return destination{}, fmt.Errorf("%s is not an http or https URL: write it like http://collector:4318", endpoint.name)
+		err = fmt.Errorf("%s is not an http or https URL: write it like http://collector:4318", endpoint.name)
+		if !endpoint.isVariable() {
+			return destination{}, err
+		}
+		logger.Warn("tracing: off, since there is no collector to send to", "error", err)
+		return destination{off: true}, nil
 	}
-	if !strings.HasPrefix(endpoint.name, "OTEL_") {
+	if !endpoint.isVariable() {
 		if to.protocol == HTTP && strings.Trim(address.Path, "/") == "" {
 			address.Path = "/v1/traces"
 		}
@@ -93,18 +91,52 @@ func (o Options) destination() (destination, error) {
 	return to, nil
 }
 
+// exporters reads the list in OTEL_TRACES_EXPORTER.
+func exporters(logger *slog.Logger) (otlp, none bool) {
+	for _, name := range strings.Split(env("OTEL_TRACES_EXPORTER"), ",") {
+		switch strings.ToLower(strings.TrimSpace(name)) {
+		case "otlp":
+			otlp = true
+		case "none":
+			none = true
+		case "":
+		default:
+			logger.Warn("tracing: skipping an exporter in OTEL_TRACES_EXPORTER; only otlp and none are known", "exporter", name)
+		}
+	}
+	return otlp, none
+}
+
+// protocol returns the first of the settings that is known.
+func (o Options) protocol(logger *slog.Logger) (Protocol, error) {
+	for _, s := range append(variables("PROTOCOL"), setting{"Options.Protocol", cmp.Or(string(o.Protocol), string(HTTP))}) {
+		switch protocol := Protocol(strings.ToLower(s.value)); {
+		case protocol == HTTP || protocol == GRPC:
+			return protocol, nil
+		case protocol == "http/json" && s.isVariable(): // A collector takes both on one port.
+			logger.Warn("tracing: using http/protobuf in place of http/json", "variable", s.name)
+			return HTTP, nil
+		case s.isVariable():
+			logger.Warn("tracing: ignoring a protocol that is neither grpc nor http/protobuf", "variable", s.name, "protocol", s.value)
+		}
+	}
+	return "", fmt.Errorf("Options.Protocol is %q: use %s or %s", o.Protocol, GRPC, HTTP)
+}
+
 // setting is a value with the name of the field or variable that it came from.
 type setting struct{ name, value string }
 
-// override returns the more specific of the two exporter variables that end in suffix, or option
-// if neither is set.
-func override(option setting, suffix string) setting {
+func (s setting) isVariable() bool { return strings.HasPrefix(s.name, "OTEL_") }
+
+// variables returns those of the two exporter variables that end in suffix and are set, the more
+// specific first.
+func variables(suffix string) (set []setting) {
 	for _, name := range []string{"OTEL_EXPORTER_OTLP_TRACES_" + suffix, "OTEL_EXPORTER_OTLP_" + suffix} {
 		if value := env(name); value != "" {
-			return setting{name, value}
+			set = append(set, setting{name, value})
 		}
 	}
-	return option
+	return set
 }
 
 func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }

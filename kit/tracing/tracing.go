@@ -85,7 +85,7 @@ func (l *lifecycle) build(ctx context.Context, opts Options, logger *slog.Logger
 	if opts.ShutdownTimeout < 0 {
 		return fmt.Errorf("Options.ShutdownTimeout is %v: use a positive duration, or zero for the default", opts.ShutdownTimeout)
 	}
-	to, err := opts.destination()
+	to, err := opts.destination(logger)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (l *lifecycle) build(ctx context.Context, opts Options, logger *slog.Logger
 		l.provider = noop.NewTracerProvider()
 		return nil
 	}
-	service, err := describeService(ctx, opts.ServiceName)
+	service, err := describeService(ctx, opts.ServiceName, logger)
 	if err != nil {
 		return err
 	}
@@ -133,14 +133,14 @@ func (l *lifecycle) shutdown() error {
 }
 
 // describeService lays the environment over name, and both over the SDK's defaults.
-func describeService(ctx context.Context, name string) (*resource.Resource, error) {
+func describeService(ctx context.Context, name string, logger *slog.Logger) (*resource.Resource, error) {
 	var named []attribute.KeyValue
 	if name != "" {
 		named = append(named, attribute.String("service.name", name))
 	}
 	service, err := resource.New(ctx, resource.WithAttributes(named...), resource.WithFromEnv())
 	if err != nil {
-		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES must be key=value pairs, separated by commas: %w", err)
+		logger.Warn("tracing: skipping a part of OTEL_RESOURCE_ATTRIBUTES; write key=value pairs, separated by commas", "error", err)
 	}
 	return resource.Merge(resource.Default(), service)
 }

@@ -3,6 +3,7 @@ package tracing
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"runtime"
 	"slices"
@@ -76,7 +77,7 @@ func TestTheSamplerComesFromTheEnvironment(t *testing.T) {
 
 func TestAskingForOTLPTurnsTracingOnWithoutAnEndpoint(t *testing.T) {
 	t.Setenv("OTEL_TRACES_EXPORTER", "otlp")
-	if got, err := (Options{}).destination(); err != nil || got != (destination{protocol: HTTP}) {
+	if got, err := (Options{}).destination(slog.Default()); err != nil || got != (destination{protocol: HTTP}) {
 		t.Errorf("got %+v and %v, want HTTP to the exporter's default", got, err)
 	}
 }
@@ -154,13 +155,9 @@ func TestBadInputIsNamedAndNotRemembered(t *testing.T) {
 		variables []string
 		opts      Options
 	}{
-		"Options.Endpoint":            {opts: Options{Endpoint: strings.TrimPrefix(collector.url, "http://")}},
-		"Options.Protocol":            {opts: Options{Endpoint: collector.url, Protocol: "udp"}},
-		"Options.ShutdownTimeout":     {opts: Options{ShutdownTimeout: -1}},
-		"OTEL_TRACES_EXPORTER":        {variables: []string{"OTEL_TRACES_EXPORTER=zipkin"}},
-		"OTEL_EXPORTER_OTLP_ENDPOINT": {variables: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=collector.invalid:4317"}},
-		"OTEL_EXPORTER_OTLP_PROTOCOL": {[]string{"OTEL_EXPORTER_OTLP_PROTOCOL=http/json"}, Options{Endpoint: collector.url}},
-		"OTEL_RESOURCE_ATTRIBUTES":    {[]string{"OTEL_RESOURCE_ATTRIBUTES=team"}, Options{Endpoint: collector.url}},
+		"Options.Endpoint":        {opts: Options{Endpoint: strings.TrimPrefix(collector.url, "http://")}},
+		"Options.Protocol":        {opts: Options{Endpoint: collector.url, Protocol: "udp"}},
+		"Options.ShutdownTimeout": {opts: Options{ShutdownTimeout: -1}},
 	} {
 		t.Run(want, func(t *testing.T) {
 			newProcess(t, test.variables...)
@@ -207,4 +204,31 @@ func TestShutdownIsFinal(t *testing.T) {
 	}
 	endSpans(provider, 1)
 	collector.wantAfterShutdown(t, received{})
+}
+
+func TestABadVariableIsAWarningAndTracingGoesOn(t *testing.T) {
+	for _, variable := range []string{
+		"OTEL_TRACES_EXPORTER=console", "OTEL_TRACES_EXPORTER=otlp, zipkin,", "OTEL_EXPORTER_OTLP_PROTOCOL=http/json",
+		"OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=udp", "OTEL_RESOURCE_ATTRIBUTES=team=blue,",
+	} {
+		t.Run(variable, func(t *testing.T) {
+			collector := newCollector(t, HTTP)
+			newProcess(t, variable)
+			var log strings.Builder
+			endSpans(mustStart(t, Options{ServiceName: "operator", Endpoint: collector.url, Logger: slog.New(slog.NewTextHandler(&log, nil))}), 1)
+			collector.wantAfterShutdown(t, received{spans: 1, service: "operator"})
+			if name, _, _ := strings.Cut(variable, "="); strings.Count(log.String(), "WARN") != 1 || !strings.Contains(log.String(), name) {
+				t.Errorf("the log is %q", &log)
+			}
+		})
+	}
+}
+
+func TestAMalformedEndpointVariableTurnsTracingOffWithAWarning(t *testing.T) {
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "me:s3cret@collector.invalid:4317")
+	var log strings.Builder
+	got, err := Options{}.destination(slog.New(slog.NewTextHandler(&log, nil)))
+	if err != nil || !got.off || !strings.Contains(log.String(), "OTEL_EXPORTER_OTLP_ENDPOINT") || strings.Contains(log.String(), "s3cret") {
+		t.Errorf("got %+v and %v, and the log %q", got, err, &log)
+	}
 }
