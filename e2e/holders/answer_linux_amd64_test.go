@@ -17,6 +17,7 @@ import (
 type answer struct {
 	Allocated int64    `json:"allocated_bytes"`
 	Reached   int64    `json:"reached_bytes"`
+	GoVersion string   `json:"go_version"`
 	Stripped  bool     `json:"stripped"`
 	Holders   []holder `json:"holders"`
 	text      string

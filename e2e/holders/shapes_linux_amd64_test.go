@@ -1,6 +1,7 @@
 package holders
 
 import (
+	"go/version"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -21,6 +22,8 @@ type shape struct {
 	shared  bool
 	// kind is its entry in the catalogue, if it has one.
 	kind string
+	// since is the first release that has it, if not all do.
+	since string
 }
 
 func knownShapes() []shape {
@@ -41,10 +44,10 @@ func knownShapes() []shape {
 		{name: "Timer", pile: "slice", entries: 8_500, route: "func main.shapeTimer.func1"},
 		{name: "Timers", pile: "roots", entries: 300, route: "timer main.shapeTimers.func1", kind: "timer"},
 		{name: "Tagged", pile: "slice", entries: 6_500, route: "[]*main.record"},
-		{name: "Cleanup", pile: "slice", entries: 9_500, route: "cleanup"},
+		{name: "Cleanup", pile: "slice", entries: 9_500, route: "cleanup", since: "go1.24"},
 		{name: "Finalizer", pile: "slice", entries: 7_500, route: "finalizer"},
 		{name: "Shared", pile: "siblings", entries: 16_000, route: "*main.record", shared: true},
-		{name: "Weak", pile: "slice", entries: 10_500, route: "[]*main.record"},
+		{name: "Weak", pile: "slice", entries: 10_500, route: "[]*main.record", since: "go1.24"},
 	}
 }
 
@@ -63,6 +66,9 @@ func measured(t *testing.T, p *harness.Process, prefix string) int64 {
 func checkShapes(t *testing.T, p *harness.Process, got answer) {
 	t.Helper()
 	for _, s := range knownShapes() {
+		if version.Compare(got.GoVersion, s.since) < 0 {
+			continue
+		}
 		want, matches := measured(t, p, "size "+s.name), 0
 		for _, h := range got.Holders {
 			if h.Pile.Shape == s.pile && (s.entries == 0 || h.Pile.Entries == s.entries) && h.Shared == s.shared && h.Kind == s.kind &&
@@ -88,7 +94,7 @@ func checkShapes(t *testing.T, p *harness.Process, got answer) {
 
 func TestKnownRetainedSizesOnEveryGoVersion(t *testing.T) {
 	t.Parallel()
-	for _, toolchain := range []string{"go1.24.13", "go1.25.10", "go1.26.8", "go1.27.3"} {
+	for _, toolchain := range []string{"go1.22.12", "go1.23.12", "go1.24.13", "go1.25.10", "go1.26.8", "go1.27.3"} {
 		t.Run(toolchain, func(t *testing.T) {
 			binary := compile(t, "testdata/shapes", []string{"GOTOOLCHAIN=" + toolchain}, stripFlags)
 			for _, state := range []string{"idle", "churn"} {
@@ -114,7 +120,7 @@ func TestSnapshotsOfAProgramWithSymbols(t *testing.T) {
 
 	t.Run("the text names variables, and no contents", func(t *testing.T) {
 		text := harness.Caulk(t, "holders", before)
-		for _, want := range []string{"global main.table", "map[string]*main.record with 20,000 entries", "main.newRecord"} {
+		for _, want := range []string{"global main.table", "20,000 × *main.record in a map by string", "main.newRecord"} {
 			if !strings.Contains(text, want) || strings.Contains(text, "hunter2") {
 				t.Errorf("want %q and no secret in:\n%s", want, text)
 			}

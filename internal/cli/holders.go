@@ -188,21 +188,17 @@ func (c *holdersCommand) analyse(ctx context.Context, args []string) (*holders.R
 	if err != nil {
 		return nil, err
 	}
-	r, err := findHolders(snap, known, c.own)
-	if err != nil || base == nil {
-		return r, err
-	}
-	return r, r.Compare(base, known)
+	return findHolders(snap, known, holders.Options{Own: c.own, Base: base})
 }
 
 // findHolders analyses a snapshot, and closes it.
-func findHolders(snap *snapshot.Snapshot, known *catalog.Catalog, own []string) (*holders.Report, error) {
+func findHolders(snap *snapshot.Snapshot, known *catalog.Catalog, opts holders.Options) (*holders.Report, error) {
 	defer snap.Close()
 	heap, err := goruntime.Decode(snap)
 	if err != nil {
 		return nil, err
 	}
-	return holders.Find(heap, known, holders.Options{Own: own})
+	return holders.Find(heap, known, opts)
 }
 
 func (c *holdersCommand) render(w io.Writer, r *holders.Report) error {
@@ -291,7 +287,7 @@ func (c *diagnoseCommand) findHeldBy(ctx context.Context) (found []holders.Holde
 	snap, err := goruntime.Capture(ctx, int(c.live.pid), time.Duration(c.heldBy.maxPause.duration))
 	if err == nil {
 		var r *holders.Report
-		if r, err = findHolders(snap, c.known, c.own); err == nil {
+		if r, err = findHolders(snap, c.known, holders.Options{Own: c.own}); err == nil {
 			return r.Holders, nil
 		}
 	}

@@ -19,6 +19,7 @@ const (
 	shownHolders = 5
 	shownSites   = 2
 	shownSteps   = 12
+	shownCaches  = 5
 	// holderIndent is where the text beside a holder's size and labels starts.
 	holderIndent = len("  Allocated ")
 )
@@ -39,6 +40,7 @@ func Holders(w io.Writer, r *holders.Report, style Style) error {
 		p.holder(r, &h)
 		p.knownHolder(&h, shown[:i])
 	}
+	p.informerCaches(r.InformerCaches)
 	var notes []string
 	if len(shown) == 0 {
 		notes = append(notes, "No holder is large enough to list.")
@@ -85,6 +87,44 @@ func (p *page) heap(r *holders.Report) {
 	c.fields(fmt.Sprintf("%s (process %d)", Clean(path.Base(r.Executable)), r.PID), Clean(build), "paused "+units.Number(r.PausedMS)+" ms")
 }
 
+func (p *page) informerCaches(caches []holders.Cache) {
+	if len(caches) == 0 {
+		return
+	}
+	p.blankLine()
+	c := p.column("Informers", bold, holderIndent)
+	for _, cache := range caches[:min(len(caches), shownCaches)] {
+		stores := ""
+		if cache.Stores > 1 {
+			stores = "in " + units.Count(float64(cache.Stores), "store")
+		}
+		c.fields(units.Number(float64(cache.Entries))+" × "+shortStep(cache.Type), units.Bytes(float64(cache.Bytes)), stores)
+	}
+	if rest := len(caches) - shownCaches; rest > 0 {
+		c.prose(faint, "and "+units.Count(float64(rest), "smaller type"))
+	}
+}
+
+// entriesGrowth says how a collection has changed, or "" if that is unknown or it has not.
+func entriesGrowth(pile holders.Pile) string {
+	if pile.EntriesGrowth == nil {
+		return ""
+	}
+	growth := float64(*pile.EntriesGrowth)
+	switch {
+	case pile.EntriesLost != nil && *pile.EntriesLost > 0:
+		lost := float64(*pile.EntriesLost)
+		return fmt.Sprintf("%s gained, %s lost", units.Number(growth+lost), units.Number(lost))
+	case pile.EntriesLost != nil && growth > 0:
+		return units.Number(growth) + " gained, none lost"
+	case growth > 0:
+		return units.Number(growth) + " more"
+	case growth < 0:
+		return units.Number(-growth) + " fewer"
+	}
+	return ""
+}
+
 func signedBytes(n int64) string {
 	if n < 0 {
 		return "-" + units.Bytes(math.Abs(float64(n)))
@@ -100,7 +140,10 @@ func (p *page) holder(r *holders.Report, h *holders.Holder) {
 	case r.Base != nil:
 		share += ", growth unknown"
 	}
-	p.column(label, yellow, holderIndent).fields(p.paint(bold, Clean(h.What())), share, units.Count(float64(h.Objects), "object"))
+	p.column(label, yellow, holderIndent).fields(p.paint(bold, shortStep(h.What())), share, units.Count(float64(h.Objects), "object"))
+	if change := entriesGrowth(h.Pile); change != "" {
+		p.column("  Entries", plain, holderIndent).prose(plain, change)
+	}
 	p.column("  Held by", plain, holderIndent).path(h.Path)
 	if h.NestedBytes > 0 {
 		p.column("", plain, holderIndent).prose(faint, "It also holds "+units.Bytes(float64(h.NestedBytes))+" that other holders list.")
@@ -123,14 +166,21 @@ func (p *page) holder(r *holders.Report, h *holders.Holder) {
 		}
 		p.column("  Shared", plain, holderIndent).prose(plain, "Also reached from "+others+".")
 	}
+	stored := p.column("  Stored by", plain, holderIndent)
+	for _, keeper := range h.StoredAt {
+		stored.fields(p.paint(bold, shortName(keeper.Function)), location(keeper.Frame), through(keeper.Via))
+	}
 	c := p.column("  Allocated", plain, holderIndent)
 	for _, site := range h.AllocatedAt[:min(len(h.AllocatedAt), shownSites)] {
-		via := ""
-		if site.Via != "" {
-			via = "through " + shortName(site.Via)
-		}
-		c.fields(p.paint(bold, shortName(site.Function)), location(site.Frame), via, "("+units.Count(float64(site.Samples), "sample")+")")
+		c.fields(p.paint(bold, shortName(site.Function)), location(site.Frame), through(site.Via), "("+units.Count(float64(site.Samples), "sample")+")")
 	}
+}
+
+func through(function string) string {
+	if function == "" {
+		return ""
+	}
+	return "through " + shortName(function)
 }
 
 // knownHolder writes the catalogue's entry, in full unless one of the holders above has it.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/holders"
 )
 
@@ -44,6 +45,27 @@ func TestAFindingShowsItsHolder(t *testing.T) {
 		d := &diagnose.Diagnosis{Findings: []diagnose.Finding{{Role: role, HeldBy: new(sessionsHolder())}}}
 		if err := Text(&text, d, Style{}); err != nil || !strings.Contains(text.String(), "Held by  map[string]*cart.session with 20,000 entries   3 MiB") {
 			t.Errorf("got %v:\n%s", err, text.String())
+		}
+	}
+}
+
+func TestHoldersTextGivesEntriesKeepersAndInformers(t *testing.T) {
+	h := sessionsHolder()
+	h.Pile.KeyType, h.Pile.ValueType, h.Pile.EntriesGrowth, h.Pile.EntriesLost = "string", "*v1.Secret", new(int64(40)), new(uint64(2))
+	h.StoredAt = []holders.Keeper{{Frame: evidence.Frame{Function: "example.com/shop/cart.Open", File: "cart.go", Line: 7}}}
+	r := &holders.Report{
+		ReachedBytes: 4 << 20, Holders: []holders.Holder{h},
+		InformerCaches: []holders.Cache{{Type: "*v1.Pod", Stores: 2, Entries: 1295, Bytes: 21 << 20}},
+	}
+	var text strings.Builder
+	if err := Holders(&text, r, Style{}); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{
+		"20,000 × *v1.Secret in a map by string", "42 gained, 2 lost", "Stored by cart.Open   cart.go:7", "1,295 × *v1.Pod   21 MiB   in 2 stores",
+	} {
+		if !strings.Contains(text.String(), want) {
+			t.Errorf("want %q in:\n%s", want, text.String())
 		}
 	}
 }

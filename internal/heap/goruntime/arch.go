@@ -9,6 +9,10 @@ type arch struct {
 	accesses func(code []byte, entry uint64) []access
 	// appendReferences finds a function's uses of fixed addresses, fast enough for a whole program.
 	appendReferences func(list []reference, code []byte, entry uint64) []reference
+	// eachCall visits a function's direct calls, each with the offset of its end, as fast.
+	eachCall func(code []byte, entry uint64, visit func(end int, callee uint64))
+	// fieldsUsed has the fieldBit of each offset from a pointer that some code reads or takes the address of.
+	fieldsUsed func(code []byte) uint64
 	// referenceLength is the bytes of code that one reference takes.
 	referenceLength int
 	// arguments are the registers of a call's first two arguments.
@@ -29,11 +33,13 @@ func archOf(name string) (*arch, error) {
 	case "amd64", "":
 		return &arch{
 			accesses: amd64Accesses, appendReferences: appendAMD64References, referenceLength: amd64ReferenceLength,
+			eachCall: eachAMD64Call, fieldsUsed: amd64FieldsUsed,
 			arguments: [2]byte{0, 3}, firstSaved: 3, savedRegisters: 15, cacheLine: 64,
 		}, nil
 	case "arm64":
 		return &arch{
 			accesses: arm64Accesses, appendReferences: appendARM64References, referenceLength: 2 * arm64Length,
+			eachCall: eachARM64Call, fieldsUsed: arm64FieldsUsed,
 			arguments: [2]byte{0, 1}, hasLink: true, firstSaved: 21, savedRegisters: 31, cacheLine: 128,
 		}, nil
 	}

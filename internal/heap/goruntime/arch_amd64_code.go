@@ -74,3 +74,36 @@ func appendAMD64References(list []reference, code []byte, entry uint64) []refere
 	}
 	return list
 }
+
+// eachAMD64Call matches bytes too. A chance match must also lead to the function that is sought.
+func eachAMD64Call(code []byte, entry uint64, visit func(end int, callee uint64)) {
+	const opCall, length = 0xe8, 5
+	for i := 0; i+length <= len(code); i++ {
+		if code[i] == opCall {
+			visit(i+length, entry+uint64(i+length)+uint64(int32(binary.LittleEndian.Uint32(code[i+1:]))))
+		}
+	}
+}
+
+// amd64FieldsUsed matches a 64-bit load or LEA at an offset from a register, and the addition of a constant to one.
+func amd64FieldsUsed(code []byte) (fields uint64) {
+	const longest = 7
+	for i := 0; i+longest <= len(code); i++ {
+		if code[i]&0xfa != 0x48 {
+			continue
+		}
+		op, mode, base := code[i+1], code[i+2]>>6, code[i+2]&7
+		isField, isAddition := (op == 0x8b || op == 0x8d) && base != 4, code[i+2]&0xf8 == 0xc0
+		switch {
+		case isField && mode == 0 && base != 5:
+			fields |= fieldBit(0)
+		case isField && mode == 1, op == 0x83 && isAddition:
+			fields |= fieldBit(uint64(code[i+3]))
+		case isField && mode == 2, op == 0x81 && isAddition:
+			fields |= fieldBit(uint64(binary.LittleEndian.Uint32(code[i+3:])))
+		case op == 0x05:
+			fields |= fieldBit(uint64(binary.LittleEndian.Uint32(code[i+2:])))
+		}
+	}
+	return fields
+}

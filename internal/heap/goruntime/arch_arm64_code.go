@@ -81,3 +81,20 @@ func appendARM64References(list []reference, code []byte, entry uint64) []refere
 	})
 	return list
 }
+
+func eachARM64Call(code []byte, entry uint64, visit func(end int, callee uint64)) {
+	arm64Uses(code, entry, func(u arm64Use) {
+		if u.kind == accessCall {
+			visit(u.offset+arm64Length, u.addr)
+		}
+	})
+}
+
+func arm64FieldsUsed(code []byte) (fields uint64) {
+	arm64Uses(code, 0, func(u arm64Use) {
+		if u.kind == accessLoad && !u.global {
+			fields |= fieldBit(u.addr)
+		}
+	})
+	return fields
+}

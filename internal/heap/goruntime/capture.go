@@ -99,6 +99,9 @@ func (t *target) refusal(err error) error {
 
 func (t *target) inspect() (err error) {
 	if t.Module, err = findModule(t.mem, t.process.Segments); err != nil {
+		if version := versionOf(t.process.Executable); version != "" {
+			return unsupported(version)
+		}
 		return err
 	}
 	t.Arch = runtime.GOARCH
@@ -142,12 +145,13 @@ func (t *target) capture(ctx context.Context, maxPause time.Duration, sink snaps
 	}
 	t.recordSymbols(r)
 	t.recordUses(r)
+	t.recordStores(r)
 	r.copy(t.image)
 	if err := cmp.Or(r.flush(), t.live.err); err != nil {
 		return snapshot.Info{}, err
 	}
 
-	info := snapshot.Info{PID: t.process.PID, Executable: t.process.Path, Taken: time.Now()}
+	info := snapshot.Info{PID: t.process.PID, Executable: t.process.Path, Started: process.Started(t.process.PID), Taken: time.Now()}
 	var err error
 	info.Pause, err = t.process.WhileStopped(ctx, maxPause, func(threads []snapshot.Thread) error {
 		t.live.forget()

@@ -18,18 +18,21 @@ import (
 type symbol struct {
 	Name string
 	snapshot.Range
+	// Type is the address of its type's descriptor, if DWARF tells it.
+	Type uint64 `json:",omitempty"`
 }
 
-// recordSymbols takes names from the symbol table, or else from DWARF. It is no error to have neither.
+// recordSymbols takes names and types from DWARF, and other names from the symbol table. It is no error to have neither.
 func (t *target) recordSymbols(r *recorder) {
 	file, err := elf.NewFile(t.process.Executable)
 	if err != nil {
 		return
 	}
-	symbols := t.tableSymbols(file)
-	if len(symbols) == 0 {
-		symbols = t.dwarfSymbols(file)
+	symbols, described := t.dwarfSymbols(file), map[uint64]bool{}
+	for _, s := range symbols {
+		described[s.Addr] = true
 	}
+	symbols = append(symbols, slices.DeleteFunc(t.tableSymbols(file), func(s symbol) bool { return described[s.Addr] })...)
 	recordJSON(r, tableSymbols, symbols)
 }
 
@@ -50,7 +53,7 @@ func (t *target) tableSymbols(file *elf.File) (symbols []symbol) {
 		if place.Len > 0 && t.Module.holdsGlobal(place.Addr) {
 			n, _ := names.ReadAt(name[:], int64(binary.LittleEndian.Uint32(entry[:]))) // short at the end of the table
 			text, _, _ := strings.Cut(string(name[:n]), "\x00")
-			symbols = append(symbols, symbol{strings.Clone(text), place})
+			symbols = append(symbols, symbol{Name: strings.Clone(text), Range: place})
 		}
 	}
 }
@@ -89,10 +92,33 @@ func (t *target) dwarfSymbols(file *elf.File) (symbols []symbol) {
 		offset, _ := entry.Val(dwarf.AttrType).(dwarf.Offset)
 		if addr := wordAt(location, 1) + t.process.Bias; t.Module.holdsGlobal(addr) {
 			if typ, err := data.Type(offset); err == nil && typ.Size() > 0 {
-				symbols = append(symbols, symbol{name, snapshot.Range{Addr: addr, Len: uint64(typ.Size())}})
+				symbols = append(symbols, symbol{name, snapshot.Range{Addr: addr, Len: uint64(typ.Size())}, t.descriptorOf(data, offset, uint64(typ.Size()))})
 			}
 		}
 	}
+}
+
+// descriptorOf returns the address of the runtime's descriptor of a DWARF type, or 0 if the program has none.
+func (t *target) descriptorOf(data *dwarf.Data, offset dwarf.Offset, size uint64) uint64 {
+	const attrRuntimeType, mostTypedefs = 0x2904, 4
+	entries := data.Reader()
+	for range mostTypedefs {
+		entries.Seek(offset)
+		entry, err := entries.Next()
+		if entry == nil || err != nil {
+			break
+		}
+		if at, _ := entry.Val(attrRuntimeType).(uint64); at != 0 {
+			if addr := t.Module.Types.Addr + at; t.types.isStatic(addr) && t.mem.word(addr) == size {
+				return addr
+			}
+			break
+		}
+		if offset, _ = entry.Val(dwarf.AttrType).(dwarf.Offset); entry.Tag != dwarf.TagTypedef {
+			break
+		}
+	}
+	return 0
 }
 
 // maxUsers leaves a few to show after the initialisers have been put last.
@@ -168,8 +194,7 @@ func (t *target) passesType(ref reference) bool {
 	if ref.kind != accessAddress || ref.register != t.arch.arguments[0] || !t.Module.Types.Contains(ref.addr) {
 		return false
 	}
-	_, found := slices.BinarySearch(t.descriptors, ref.addr)
-	return found
+	return t.isDescriptor(ref.addr)
 }
 
 // mapTypeBeside recognises a map operation, whose first two arguments are the type and the map.

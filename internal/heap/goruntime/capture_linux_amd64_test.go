@@ -217,7 +217,7 @@ func TestWrongIdeasOfTheRuntimeAreRefused(t *testing.T) {
 	for want, mislead := range map[string]func(*program){
 		"slots, not":          func(p *program) { p.GreenTea = !p.GreenTea },
 		`"go1.28.0"`:          func(p *program) { p.Version = "go1.28.0" },
-		`"go1.23.12"`:         func(p *program) { p.Version = "go1.23.12" },
+		`"go1.21.13"`:         func(p *program) { p.Version = "go1.21.13" },
 		"the runtime's count": func(p *program) { p.Layout.Span.InUse = p.Layout.Span.Pages },
 		"last collection":     func(p *program) { p.Anchors.Marked = p.Anchors.Spans },
 		"cannot be followed":  func(p *program) { p.Layout.G.PC = p.Layout.G.ID },

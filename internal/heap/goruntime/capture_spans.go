@@ -2,6 +2,7 @@ package goruntime
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 
 	"github.com/caulk-dev/caulk/internal/heap/snapshot"
@@ -149,6 +150,9 @@ func (t *target) recordSpans(r *recorder) error {
 			if s.hasPointers() {
 				ranges, unused = append(ranges, s.memory()), s.appendUnused(unused, allocBits)
 			}
+			if s.hasPointers() && s.large() && t.types.isUnrolled(s.largeType) {
+				ranges = append(ranges, snapshot.Range{Addr: s.largeType, Len: typeSize}, t.types.unrolledMask(s.largeType))
+			}
 		}
 		r.copy(ranges, unused...)
 		return complete && r.err == nil
@@ -161,9 +165,14 @@ func (t *target) recordSpans(r *recorder) error {
 
 // recordSpecials follows a list whose length only --max-pause bounds: an object can have any number of cleanups.
 func (t *target) recordSpecials(r *recorder, s *liveSpan, buckets map[uint64]bool) {
+	offsetMask, kindAt, payloadAt := uint64(math.MaxUint64), uint64(specialKind), uint64(specialPayload)
+	if t.release.shortSpecials {
+		offsetMask, kindAt, payloadAt = math.MaxUint16, shortSpecialKind, shortSpecialPayload
+	}
 	for at := s.specials; at != 0 && r.err == nil; at = t.mem.word(at) {
-		object, payload := s.start+t.mem.word(at+specialOffset), t.mem.word(at+specialPayload)
-		switch t.mem.byte(at + specialKind) {
+		object, payload := s.start+t.mem.word(at+specialOffset)&offsetMask, t.mem.word(at+payloadAt)
+		switch t.mem.byte(at + kindAt) {
+		case 0: // which stands for the kinds that the release lacks
 		case t.release.profile:
 			r.words(tableSpecials, uint64(roleSample), object, payload, 0)
 			if !buckets[payload] {
@@ -175,7 +184,7 @@ func (t *target) recordSpecials(r *recorder, s *liveSpan, buckets map[uint64]boo
 		case t.release.weakHandle:
 			r.words(tableSpecials, uint64(roleWeakHandle), object, payload, 0)
 		case t.release.cleanup:
-			t.recordCleanup(r, object, at+specialPayload)
+			t.recordCleanup(r, object, at+payloadAt)
 		}
 	}
 }

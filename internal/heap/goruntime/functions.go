@@ -190,6 +190,9 @@ func (f function) stackObjects() []stackObject {
 			offset: int64(int32(mem.uint32(record))), size: uint64(mem.uint32(record + 4)),
 			ptrBytes: uint64(mem.uint32(record + 8)), mask: f.table.module.ReadOnly + uint64(mem.uint32(record+12)),
 		}
+		if int32(objects[i].ptrBytes) < 0 { // until Go 1.24, a GC program in place of a mask
+			objects[i].ptrBytes, objects[i].mask = objects[i].size, 0
+		}
 	}
 	return objects
 }

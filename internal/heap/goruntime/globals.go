@@ -18,6 +18,9 @@ type Global struct {
 	// Target is the type that the code allocates and stores in the word, or the map type that it
 	// uses the word as (Kind Map: the word itself has that type). It is nil if unknown.
 	Target *Type
+	// Variable is the type of the variable that the word lies in, at Offset. Only DWARF tells it.
+	Variable *Type
+	Offset   uint64
 }
 
 // maxFieldOffset is how far into a struct a word is still taken for its field. Variables' sizes are
@@ -140,7 +143,11 @@ func (h *Heap) GlobalAt(addr uint64) Global {
 			telling = append(telling, name)
 		}
 	}
-	return Global{Users: append(telling, initialisers...), Target: h.targetOf(addr)}
+	g := Global{Users: append(telling, initialisers...), Target: h.targetOf(addr)}
+	if s, ok := h.globals.symbolAt(addr); ok && s.Type != 0 {
+		g.Variable, g.Offset = h.types.at(s.Type), addr-s.Addr
+	}
+	return g
 }
 
 func (h *Heap) usersOf(addr uint64) (names []string) {

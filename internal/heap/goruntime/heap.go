@@ -28,6 +28,8 @@ type Heap struct {
 	GoVersion string
 	// GreenTea reports whether that collector is on; Stripped, that no symbols name the globals.
 	GreenTea, Stripped bool
+	// BucketMaps reports that maps are chains of buckets, as they were until Go 1.24.
+	BucketMaps bool
 	// AllocatedBytes and AllocatedObjects count the slots in use, garbage not yet swept included.
 	AllocatedBytes, AllocatedObjects uint64
 	// Runtime has the runtime's own counts.
@@ -85,7 +87,7 @@ func (h *Heap) decode() error {
 	if h.arch, err = archOf(p.Arch); err != nil {
 		return err
 	}
-	h.GoVersion, h.GreenTea = p.Version, p.GreenTea
+	h.GoVersion, h.GreenTea, h.BucketMaps = p.Version, p.GreenTea, release.bucketMaps
 	h.functions = newFunctionTable(h.mem, &p.Module)
 	h.types = &typeTable{mem: h.mem, module: &p.Module, release: release}
 	state := h.snap.Words(tableState)

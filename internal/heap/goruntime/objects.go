@@ -145,6 +145,12 @@ func (h *Heap) Addr(o Object) uint64 {
 	return addr
 }
 
+// End is the first address after the object's slot.
+func (h *Heap) End(o Object) uint64 {
+	s := h.spanOf(o)
+	return s.start + uint64(o-s.first+1)*s.slotSize
+}
+
 // Find returns the allocated object that addr points into. It passes over goroutines' records,
 // which only their own roots lead to: a channel does not keep the goroutines that wait on it.
 func (h *Heap) Find(addr uint64) (Object, bool) {

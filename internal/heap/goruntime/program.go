@@ -48,10 +48,8 @@ const (
 	moduleBSS       = 28
 	moduleTypes     = 37
 
-	// The first words of a pclntab: since Go 1.20, and from Go 1.2 until then.
-	tableMagic    = 0xfffffff1
-	tableMagic118 = 0xfffffff0
-	tableMagic116 = 0xfffffffa
+	// tableMagic is the first word of a pclntab since Go 1.20.
+	tableMagic = 0xfffffff1
 )
 
 var errNotGo = errors.New("it is not a Go program; check the id, which may be that of a shell or an init process that started the program")
@@ -69,11 +67,8 @@ func findModule(mem memory, segments []snapshot.Segment) (module, error) {
 			if wordAt(b, 8)-header-1 >= tableHeaderLimit || wordAt(b, 16) == 0 || wordAt(b, 16) != wordAt(b, 24) {
 				continue
 			}
-			switch mem.uint32(header) {
-			case tableMagic:
+			if mem.uint32(header) == tableMagic {
 				return readModule(mem, at), nil
-			case tableMagic116, tableMagic118:
-				return module{}, unsupported("a Go older than 1.20")
 			}
 		}
 	}
@@ -164,14 +159,21 @@ func readLayout(types *typeTable, descriptors []uint64) (layout, error) {
 		{&l.G.M, "g.m"}, {&l.G.Defer, "g._defer"}, {&l.G.Panic, "g._panic"},
 		{&l.M.SignalG, "m.gsignal"}, {&l.M.VDSOSP, "m.vdsoSP"}, {&l.M.VDSOPC, "m.vdsoPC"},
 		{&l.Defer.Func, "_defer.fn"}, {&l.Defer.Link, "_defer.link"},
-		{&l.Timer.Heap, "p.timers.heap"}, {&l.Timer.Entry, "timerWhen.timer"}, {&l.Timer.Func, "timer.f"}, {&l.Timer.Arg, "timer.arg"},
+		{&l.Timer.Func, "timer.f"}, {&l.Timer.Arg, "timer.arg"},
 		{&l.Module.ReadOnly, "moduledata.rodata"}, {&l.Module.FuncData, "moduledata.gofunc"}, {&l.Module.Next, "moduledata.next"},
 		{&l.Module.DataMask, "moduledata.gcdatamask.bytedata"}, {&l.Module.BSSMask, "moduledata.gcbssmask.bytedata"},
 	} {
 		*field.offset, _ = r.find(field.path)
 	}
 	_, l.Span.Size = r.find("mspan")
-	_, l.Timer.EntrySize = r.find("timerWhen")
+	if types.release.plainTimers {
+		l.Timer.Heap, _ = r.find("p.timers")
+		l.Timer.EntrySize = wordSize
+	} else {
+		l.Timer.Heap, _ = r.find("p.timers.heap")
+		l.Timer.Entry, _ = r.find("timerWhen.timer")
+		_, l.Timer.EntrySize = r.find("timerWhen")
+	}
 	return l, r.err
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // The tables of a snapshot. All but the JSON and the masks are records of words. A change to any
-// of them needs a new format version in package snapshot.
+// of them needs a new format version in package snapshot; a new table, which readers can do without, does not.
 const (
 	tableProgram    snapshot.Table = iota + 1 // JSON: a program
 	tableSymbols                              // JSON: a list of symbol
@@ -21,6 +21,7 @@ const (
 	tableSpecials                             // a specialRole, the object's address, two words
 	tableBuckets                              // a bucket's address, its depth, its return addresses
 	tableGoroutines                           // a position
+	tableStores                               // a call's return address, a StoreKind, a type, a global, a set of fields
 	tableCount
 )
 

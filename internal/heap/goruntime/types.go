@@ -16,6 +16,7 @@ const (
 	typeFieldAlign = 22
 	typeKind       = 23
 	typeEqual      = 24
+	typeMask       = 32
 	typeName       = 40
 	typeSize       = 48
 
@@ -29,6 +30,7 @@ const (
 	itabType      = 8
 	flagUncommon  = 1 << 0
 	flagExtraStar = 1 << 1
+	flagUnrolled  = 1 << 4
 	directBit     = 1 << 5
 	kindMask      = directBit - 1
 )
@@ -68,19 +70,19 @@ type Field struct {
 }
 
 // Elem is the element of a pointer, slice, array or channel, or a map's value; else nil.
-func (t *Type) Elem() *Type { return t.related(t.elem) }
+func (t *Type) Elem() *Type { return t.table.related(t.elem) }
 
 // Key is a map's key; else nil.
-func (t *Type) Key() *Type { return t.related(t.key) }
+func (t *Type) Key() *Type { return t.table.related(t.key) }
 
 // Group is the struct that a map keeps eight entries in; else nil.
-func (t *Type) Group() *Type { return t.related(t.group) }
+func (t *Type) Group() *Type { return t.table.related(t.group) }
 
-func (t *Type) related(addr uint64) *Type {
+func (t *typeTable) related(addr uint64) *Type {
 	if addr == 0 {
 		return nil
 	}
-	return t.table.at(addr)
+	return t.at(addr)
 }
 
 // Fields are a struct's, in order of offset.
@@ -105,7 +107,14 @@ func (t *Type) Fields() []Field {
 func (t *Type) pointerMask() []uint64 {
 	t.maskOnce.Do(func() {
 		t.mask = make([]uint64, (t.PtrBytes/wordSize+63)/64)
-		t.markPointers(t.mask, 0, 0)
+		if !t.table.isUnrolled(t.addr) {
+			t.markPointers(t.mask, 0, 0)
+			return
+		}
+		bits := t.table.unrolledMask(t.addr)
+		for i, b := range t.table.mem.Bytes(bits.Addr, bits.Len) {
+			t.mask[i/8] |= uint64(b) << (i % 8 * 8)
+		}
 	})
 	return t.mask
 }
@@ -204,6 +213,15 @@ func (t *typeTable) at(addr uint64) *Type {
 	return known.(*Type)
 }
 
+// isUnrolled reports whether addr has the stand-in for a type with a GC program: only sizes and a mask.
+func (t *typeTable) isUnrolled(addr uint64) bool {
+	return t.release.gcPrograms && !t.module.Types.Contains(addr) && t.mem.byte(addr+typeFlags) == flagUnrolled
+}
+
+func (t *typeTable) unrolledMask(addr uint64) snapshot.Range {
+	return snapshot.Range{Addr: t.mem.word(addr + typeMask), Len: maskBytes(t.mem.word(addr + typePtrBytes))}
+}
+
 func (t *typeTable) kindOf(addr uint64) Kind { return Kind(t.mem.byte(addr+typeKind) & kindMask) }
 
 // descriptorSize is the size of a descriptor without its uncommon part, which follows it.
@@ -264,7 +282,10 @@ func (t *typeTable) name(addr uint64) string {
 // bytes have one. The object may be an array of that type.
 func (h *Heap) TypeOf(o Object) *Type {
 	s := h.spanOf(o)
-	return h.headerType(s, uint64(o-s.first))
+	if t := h.headerType(s, uint64(o-s.first)); t != nil && t.Kind != reflect.Invalid {
+		return t
+	}
+	return nil
 }
 
 // DynamicType returns the type of the value in the interface of type iface at addr, or nil.
@@ -304,12 +325,10 @@ func (h *Heap) ClosureFunc(addr uint64) string {
 func (h *Heap) TypeNamed(name string) *Type {
 	h.namedOnce.Do(func() {
 		h.named = map[string]*Type{}
-		for words := h.snap.Words(tableTypes); words.More(); {
+		for t := range h.Types {
 			// Packages share names. The shorter path is the standard library's.
-			if t := h.types.at(words.Next()); t != nil {
-				if other := h.named[t.Name]; other == nil || len(t.PkgPath) < len(other.PkgPath) {
-					h.named[t.Name] = t
-				}
+			if other := h.named[t.Name]; other == nil || len(t.PkgPath) < len(other.PkgPath) {
+				h.named[t.Name] = t
 			}
 		}
 	})

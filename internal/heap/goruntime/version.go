@@ -1,7 +1,10 @@
 package goruntime
 
 import (
+	"debug/buildinfo"
+	"debug/elf"
 	"fmt"
+	"io"
 	"regexp"
 	"strconv"
 )
@@ -9,7 +12,7 @@ import (
 // A release holds what differs between Go releases and cannot be read from the binary's own type
 // descriptors. To add one, compare the runtime's source with the constants here, and run make e2e.
 type release struct {
-	// The kinds of special record (runtime/mheap.go).
+	// The kinds of special record (runtime/mheap.go), or 0 for one that the release lacks.
 	finalizer, weakHandle, profile, cleanup uint8
 	// cleanupWords is the size of a cleanup: a closure, or since 1.26 a caller, a function and an argument.
 	cleanupWords uint64
@@ -21,9 +24,17 @@ type release struct {
 	etypesWord uint64
 	// mapTypeSize is the size of a map's descriptor.
 	mapTypeSize uint64
+	// bucketMaps reports that maps are chains of buckets, not Swiss tables.
+	bucketMaps bool
+	// shortSpecials reports that a special record's offset has 16 bits, so that its header is two words.
+	shortSpecials bool
+	// gcPrograms reports that the runtime gives an object of a very large type a mask of its own, outside the heap.
+	gcPrograms bool
+	// plainTimers reports that a processor's timers are a slice of pointers.
+	plainTimers bool
 }
 
-const supportedReleases = "Go 1.24 to 1.27"
+const supportedReleases = "Go 1.22 to 1.27"
 
 // releaseOf accepts suffixes, as in "go1.26rc1" and "go1.25.5 X:boringcrypto".
 func releaseOf(version string) (release, error) {
@@ -32,6 +43,10 @@ func releaseOf(version string) (release, error) {
 		minor, _ = strconv.Atoi(match[1])
 	}
 	switch minor {
+	case 22:
+		return release{finalizer: 1, profile: 2, etypesWord: 38, mapTypeSize: 88, bucketMaps: true, shortSpecials: true, gcPrograms: true, plainTimers: true}, nil
+	case 23:
+		return release{finalizer: 1, weakHandle: 2, profile: 3, etypesWord: 38, mapTypeSize: 88, bucketMaps: true, shortSpecials: true, gcPrograms: true}, nil
 	case 24:
 		return release{finalizer: 1, weakHandle: 2, profile: 3, cleanup: 6, cleanupWords: 1, etypesWord: 38, mapTypeSize: 112}, nil
 	case 25:
@@ -44,8 +59,20 @@ func releaseOf(version string) (release, error) {
 	return release{}, unsupported(strconv.Quote(version))
 }
 
+// versionOf names the Go that built an executable whose runtime is too old to read, or returns "" if no Go did.
+func versionOf(executable io.ReaderAt) string {
+	if info, err := buildinfo.Read(executable); err == nil {
+		return strconv.Quote(info.GoVersion)
+	}
+	// Build information came with Go 1.13.
+	if file, err := elf.NewFile(executable); err == nil && file.Section(".gopclntab") != nil {
+		return "an old version of Go"
+	}
+	return ""
+}
+
 func unsupported(version string) error {
-	return fmt.Errorf("it was built with %s, and this caulk decodes %s; use a caulk that knows that version, or caulk diagnose on the program's profiles", version, supportedReleases)
+	return fmt.Errorf("it was built with %s, and this caulk decodes %s; rebuild it with one of those, use a caulk that knows its version, or use caulk diagnose on the program's profiles", version, supportedReleases)
 }
 
 // What all the supported releases share. What differs by processor is in arch.go.
@@ -70,6 +97,9 @@ const (
 	specialOffset  = 8
 	specialKind    = 16
 	specialPayload = 24
+	// With shortSpecials, the kind and the payload come sooner.
+	shortSpecialKind    = 10
+	shortSpecialPayload = 16
 
 	// A profile bucket ends with its stack's depth and its stack.
 	bucketDepth = 40

@@ -3,6 +3,7 @@ package holders
 import (
 	"slices"
 
+	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 	"github.com/caulk-dev/caulk/internal/heap/graph"
 )
 
@@ -24,7 +25,10 @@ type candidate struct {
 	// head is the top of the trail's last tree: its root, or an object that roots share.
 	head graph.Vertex
 	// hub is what Siblings hang from.
-	hub           graph.Vertex
+	hub   graph.Vertex
+	toHub trail
+	// counted leads to the collection whose entries are the holder's, if there is one.
+	counted       *trail
 	shape         Shape
 	bytes, nested uint64
 	// entries is counted for Linked and Siblings. The other shapes know their own.
@@ -71,14 +75,57 @@ func (a *analysis) choose(t trail, head graph.Vertex, depth int) uint64 {
 	if rest < a.floor {
 		return nested
 	}
-	a.found = append(a.found, &candidate{trail: t, head: head, shape: shape, bytes: rest, nested: nested})
+	c := &candidate{trail: t, head: head, shape: shape, bytes: rest, nested: nested}
+	switch {
+	case shape == Object:
+		c.counted = a.commonIndex(t)
+	case t.view.isCollection():
+		c.counted = &t
+	}
+	a.found = append(a.found, c)
 	return rest + nested
+}
+
+// commonIndex returns the largest of an object's collections whose elements it reaches in another
+// way too, as a cache does through its map and its list. They are then the object's, and not the map's.
+func (a *analysis) commonIndex(t trail) (largest *trail) {
+	const mostFields = 64
+	most := uint64(fewestSiblings - 1)
+	targets := a.heap.AppendTargets(nil, a.tree.Node(t.at))
+	for _, o := range targets[:min(len(targets), mostFields)] {
+		if v, ok := a.tree.Vertex(o); ok && a.tree.Dominator(v) == t.at {
+			field := a.along(t, []graph.Vertex{v})
+			if n := a.count(field.view); field.view.isCollection() && n > most && a.sharesElements(field) {
+				largest, most = &field, n
+			}
+		}
+	}
+	return largest
+}
+
+// sharesElements reports whether a collection's first element outlives it.
+func (a *analysis) sharesElements(collection trail) bool {
+	c := a.contents(collection.view)
+	if c.entries == nil || c.value == nil || c.value.PtrBytes == 0 {
+		return false
+	}
+	for e := range c.entries {
+		v, ok := a.vertexAt(a.word(e.value + c.value.PtrBytes - wordSize))
+		for ok && v > collection.at {
+			v = a.tree.Dominator(v)
+		}
+		return ok && v != collection.at
+	}
+	return false
 }
 
 // examine returns the shape at the end of a trail, and the trails to the parts that are holders in
 // their own right.
 func (a *analysis) examine(t trail) (Shape, []trail) {
 	shape := a.shapeOf(t)
+	if shape == Pool {
+		return shape, nil
+	}
 	if g := a.groupAt(t.at); t.view.isCollection() || g != nil && len(g.members) > 1 {
 		return shape, a.dominantElement(t)
 	}
@@ -106,10 +153,12 @@ func (a *analysis) shapeOf(t trail) Shape {
 	switch {
 	case a.groupAt(t.at) != nil:
 		return Roots
+	case t.view.name == syncPool:
+		return Pool
+	case t.view.name == syncMap:
+		return SyncMap
 	case t.view.role == asMap:
 		return Map
-	case t.view.role == asTrie:
-		return SyncMap
 	case t.view.role == asChannel:
 		return Channel
 	case !a.heap.HasPointers(a.tree.Node(t.at)):
@@ -149,47 +198,54 @@ func (a *analysis) lastLink(t trail) (graph.Vertex, bool) {
 	// The type must recur too, or this is only a list's owner.
 	for next, gap := t, 0; gap < longestLink && a.heaviest[next.at] != graph.Start; gap++ {
 		next = a.extend(next, a.heaviest[next.at])
-		if next.view.layout == t.view.layout || next.view.name == "" && a.size(next.at) == size && links >= fewestLinks {
+		if next.view.layout == t.view.layout && !next.view.isInside() || next.view.name == "" && a.size(next.at) == size && links >= fewestLinks {
 			return last, true
 		}
 	}
 	return last, false
 }
 
+// isLink reports whether an object, which may be in an earlier heap, is like the head of a list or tree.
+func (a *analysis) isLink(c *candidate, heap *goruntime.Heap, o goruntime.Object) bool {
+	head := a.tree.Node(c.at)
+	if c.shape != Linked || heap.Size(o) != a.heap.Size(head) || !heap.HasPointers(o) {
+		return false
+	}
+	bits, _ := heap.PointerBits(o)
+	want, _ := a.heap.PointerBits(head)
+	return bits == want
+}
+
 // nobody owns the objects that no holder lists. Other owners index analysis.found, plus one.
 const nobody = 0
 
 // assign gives each vertex its owner, and counts each candidate's objects. It uses up tops.of.
-func (a *analysis) assign(tops *tops) []uint32 {
+func (a *analysis) assign() {
 	var order []uint32
-	linkSize := make([]uint64, len(a.found))
 	for i, c := range a.found {
 		if c.shape != Siblings {
 			order = append(order, uint32(i))
 		}
-		if c.shape == Linked {
-			linkSize[i] = a.size(c.at)
-		}
 	}
 	slices.SortFunc(order, func(x, y uint32) int { return int(a.found[x].at) - int(a.found[y].at) })
 
-	owners := tops.of
+	owners := a.tops.of
 	for v := graph.Vertex(1); int(v) < len(owners); v++ {
 		switch d := a.tree.Dominator(v); {
 		case len(order) > 0 && a.found[order[0]].at == v:
 			owners[v], order = order[0]+1, order[1:]
 		case d == graph.Start:
-			owners[v] = tops.all[owners[v]].owner
+			owners[v] = a.tops.all[owners[v]].owner
 		default:
 			owners[v] = owners[d]
 		}
 		if owner, o := owners[v], a.tree.Node(v); owner != nobody && o < a.objects {
 			c := a.found[owner-1]
 			c.objects++
-			if size := linkSize[owner-1]; size != 0 && a.heap.Size(o) == size && a.heap.HasPointers(o) {
+			if a.isLink(c, a.heap, o) {
 				c.entries++
 			}
 		}
 	}
-	return owners
+	a.owners = owners
 }

@@ -1,7 +1,6 @@
 package holders
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,13 +21,7 @@ func (a *analysis) describe(c *candidate) Holder {
 		Goroutines: goroutinesOf(root), AllocatedAt: []Site{},
 	}
 	h.identity = identity{root: h.Path[0], toHead: keys(c.steps[:c.toHead]), steps: keys(c.steps[c.toHead:]), siblings: c.shape == Siblings}
-	if root.kind == goruntime.RootGlobal {
-		h.identity.addr = root.members[0].Addr
-	}
-	if at := cmp.Or(c.hub, c.head); h.Shared && a.groupAt(at) == nil {
-		h.identity.object = slot{a.heap.Addr(a.tree.Node(at)), a.size(at)}
-	}
-	for _, r := range fold(c.steps) {
+	for _, r := range fold(shorten(c.steps)) {
 		h.Path = append(h.Path, r.String())
 	}
 	if len(c.steps) == 0 && h.Goroutines != nil {
@@ -58,18 +51,17 @@ func keys(steps []step) string {
 }
 
 func (a *analysis) pile(c *candidate) Pile {
-	p := Pile{Shape: c.shape, Type: c.view.name, Entries: c.entries}
-	switch c.shape {
-	case Map:
-		p.Entries, _ = a.heap.MapLen(c.view.addr)
-	case SyncMap:
-		p.Entries, _ = a.trieEntries(a.tree.Node(c.at))
-	case Channel:
-		p.Entries = a.word(c.view.addr)
-	case Slice, Buffer:
-		p.Entries = c.view.length
-	case Roots:
+	p := Pile{Shape: c.shape, Type: c.view.marked(c.view.name), Entries: c.entries}
+	switch {
+	case c.shape == Roots:
 		p.Entries = uint64(len(a.groupAt(c.at).members))
+	case c.counted != nil:
+		v := c.counted.view
+		key, value := a.elementTypes(v)
+		p.Entries, p.KeyType, p.ValueType = a.count(v), v.marked(key), v.marked(value)
+		if c.shape == Object {
+			p.Field = c.counted.steps[len(c.counted.steps)-1].field
+		}
 	}
 	return p
 }
@@ -90,7 +82,7 @@ func goroutinesOf(g *group) *Goroutines {
 	return gs
 }
 
-// What says in a few words what the holder is, such as "map[string]*main.entry with 20,000 entries".
+// What says in a few words what the holder is, such as "20,000 × *main.entry in a map".
 func (h *Holder) What() string {
 	p := h.Pile
 	name := p.Type
@@ -103,10 +95,7 @@ func (h *Holder) What() string {
 		}
 		return "a list or tree of " + count(p.Entries, name, name)
 	case Siblings:
-		if name == "" {
-			return count(p.Entries, "object", "objects")
-		}
-		return count(p.Entries, name, "× "+name)
+		return p.whatSiblings()
 	case Buffer:
 		if name == "" {
 			return "a buffer with no pointers"
@@ -119,10 +108,41 @@ func (h *Holder) What() string {
 	switch {
 	case p.Entries == 0:
 		return name
+	case p.Shape == Object:
+		return fmt.Sprintf("%s with %s in %s", name, count(p.Entries, "entry", "entries"), p.Field)
+	case p.ValueType != "" && p.Shape != Buffer:
+		return p.contents()
 	case p.Shape == Map || p.Shape == SyncMap:
 		return fmt.Sprintf("%s with %s", name, count(p.Entries, "entry", "entries"))
 	}
 	return fmt.Sprintf("%s with %s", name, count(p.Entries, "element", "elements"))
+}
+
+func (p *Pile) whatSiblings() string {
+	switch {
+	case p.Entries == 0 && p.Type == "":
+		return "shared objects"
+	case p.Entries == 0:
+		return "shared objects, such as " + p.Type
+	case p.Type == "":
+		return count(p.Entries, "object", "objects")
+	}
+	return count(p.Entries, p.Type, "× "+p.Type)
+}
+
+// contents goes by the keys of a map that is a set.
+func (p *Pile) contents() string {
+	entries, in := units.Number(float64(p.Entries)), string(p.Shape)
+	if p.Shape == SyncMap {
+		in = syncMap
+	}
+	switch {
+	case p.KeyType == "":
+		return fmt.Sprintf("%s × %s in a %s", entries, p.ValueType, in)
+	case p.ValueType == "struct {}":
+		return fmt.Sprintf("%s × %s as keys of a %s", entries, p.KeyType, in)
+	}
+	return fmt.Sprintf("%s × %s in a %s by %s", entries, p.ValueType, in, p.KeyType)
 }
 
 func (h *Holder) whatRoots() string {

@@ -2,11 +2,13 @@
 // its retained size, a path from a root, and the code that allocated it.
 //
 // Sizes come from the dominator tree of every reachable object. Types and names are worked out only
-// along the paths that are shown. No contents of the program's strings or buffers are read.
+// on the ways to the holders. No contents of the program's strings or buffers are read.
 package holders
 
 import (
 	"cmp"
+	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -52,6 +54,8 @@ type Report struct {
 	Base    *Base `json:"base,omitempty"`
 	// Holders are largest first or, with a Base, in order of growth.
 	Holders []Holder `json:"holders"`
+	// InformerCaches are largest first. Their bytes may be a holder's too.
+	InformerCaches []Cache `json:"informer_caches,omitempty"`
 }
 
 // A Holder is a place where memory piles up.
@@ -72,6 +76,8 @@ type Holder struct {
 	Goroutines *Goroutines `json:"goroutines,omitempty"`
 	// AllocatedAt is largest first, and empty if none of the objects was sampled.
 	AllocatedAt []Site `json:"allocated_at"`
+	// StoredAt has the functions that add to the collection, if the program's code tells.
+	StoredAt []Keeper `json:"stored_at,omitempty"`
 	// Kind says which known structure this is. Title and Fix are set only at a size that matters.
 	Kind  catalog.Kind `json:"kind,omitempty"`
 	Title string       `json:"title,omitempty"`
@@ -87,8 +93,17 @@ type Pile struct {
 	Shape Shape `json:"shape"`
 	// Type is empty if nothing in the heap tells it.
 	Type string `json:"type,omitempty"`
+	// KeyType and ValueType look through an interface if all the entries have one type in it.
+	KeyType   string `json:"key_type,omitempty"`
+	ValueType string `json:"value_type,omitempty"`
+	// Field is the collection that is counted in an Object.
+	Field string `json:"field,omitempty"`
 	// Entries is 0 if it is unknown.
 	Entries uint64 `json:"entries,omitempty"`
+	// EntriesGrowth is the change since the base, and EntriesLost how many of the base's entries have
+	// gone. Each is nil if the snapshots do not tell.
+	EntriesGrowth *int64  `json:"entries_growth,omitempty"`
+	EntriesLost   *uint64 `json:"entries_lost,omitempty"`
 }
 
 // A Shape is a way in which memory piles up.
@@ -106,6 +121,8 @@ const (
 	Buffer Shape = "buffer"
 	// Object is any other object, with what hangs from it.
 	Object Shape = "object"
+	// Pool is a sync.Pool, which two collections empty.
+	Pool Shape = "pool"
 	// Roots is one root or a group, such as the goroutines that run one function.
 	Roots Shape = "roots"
 	// Siblings are objects like the one at the end of the path, each shared with other roots.
@@ -134,10 +151,21 @@ type Site struct {
 	Samples int    `json:"samples"`
 }
 
+// A Keeper is the user's deepest frame in a call that adds to a collection or, failing that, a library's.
+type Keeper struct {
+	evidence.Frame
+	// Via is the library function that the frame calls, if it does not store by itself.
+	Via string `json:"via,omitempty"`
+	// Own reports whether the frame is the user's code.
+	Own bool `json:"own"`
+}
+
 // Options holds what the user said besides the heap.
 type Options struct {
 	// Own lists the import path prefixes of the user's code. If it is empty, they are worked out.
 	Own []string
+	// Base is an earlier heap of the same program to measure growth from, or nil.
+	Base *goruntime.Heap
 }
 
 // An analysis is the state of one search of a heap.
@@ -151,49 +179,80 @@ type analysis struct {
 	// heaviest has each vertex's largest heavy child in the tree, or Start; lighter has its other heavy ones.
 	heaviest []graph.Vertex
 	lighter  map[graph.Vertex][]graph.Vertex
+	types    *recogniser
+	tops     *tops
 	found    []*candidate
+	// owners has, for each vertex, nobody or its candidate's index plus one.
+	owners []uint32
+	stores map[goruntime.StoreKind][]goruntime.Store
 }
 
 // Find chooses the holders of a heap. It fails if what it reaches disagrees with the runtime's counts.
 func Find(heap *goruntime.Heap, known *catalog.Catalog, opts Options) (*Report, error) {
-	return find(heap, known, opts, nil)
+	if opts.Base != nil {
+		if was, is := path.Base(opts.Base.Info.Executable), path.Base(heap.Info.Executable); was != is {
+			return nil, fmt.Errorf("the base is a snapshot of %s, not of %s. Give --base an earlier snapshot of the same program", was, is)
+		}
+	}
+	a, err := survey(heap)
+	if err != nil {
+		return nil, err
+	}
+	a.chooseFrom(floorFor(a.reached()), floorFor(a.reached()))
+	r := a.report(known, opts.Own)
+	if opts.Base != nil {
+		if err := a.compare(r, opts.Base, known); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(r.Holders, func(x, y Holder) int { return cmp.Compare(y.RetainedBytes, x.RetainedBytes) })
+	dropIncludedFixes(r.Holders, known)
+	growth := func(h Holder) int64 { return *cmp.Or(h.GrowthBytes, new(int64)) }
+	slices.SortStableFunc(r.Holders, func(x, y Holder) int { return cmp.Compare(growth(y), growth(x)) })
+	return r, nil
 }
 
 func floorFor(reached uint64) uint64 { return max(reached/smallestPart, smallestHolder) }
 
-// find chooses holders to compare with those of a later report, if that is not nil.
-func find(heap *goruntime.Heap, known *catalog.Catalog, opts Options, later *Report) (*Report, error) {
-	a := &analysis{network: newNetwork(heap)}
+// survey works out what every object retains, and what the shared ones hang from.
+func survey(heap *goruntime.Heap) (*analysis, error) {
+	a := &analysis{network: newNetwork(heap), types: newRecogniser(heap), stores: map[goruntime.StoreKind][]goruntime.Store{}}
 	a.tree = graph.Dominate(a.network, a.start())
-	reached := a.tree.Retained(graph.Start)
-	if err := heap.CheckReached(reached); err != nil {
+	if err := heap.CheckReached(a.reached()); err != nil {
 		return nil, err
 	}
-	a.floor, a.sharedFloor = floorFor(reached), floorFor(reached)
-	if later != nil {
-		// Shared objects are gathered at the same size, or the groups would not correspond.
-		a.floor, a.sharedFloor = floorFor(later.ReachedBytes)/baseDetail, floorFor(later.ReachedBytes)
-	}
-	a.weigh()
-	tops := a.surveyTops()
-	a.chooseAll(tops)
-	owners := a.assign(tops)
+	a.tops = a.surveyTops()
+	return a, nil
+}
 
+func (a *analysis) reached() uint64 { return a.tree.Retained(graph.Start) }
+
+func (a *analysis) chooseFrom(floor, sharedFloor uint64) {
+	a.floor, a.sharedFloor = floor, sharedFloor
+	a.weigh()
+	a.chooseAll()
+	a.assign()
+}
+
+// report has the holders in the order of a.found.
+func (a *analysis) report(known *catalog.Catalog, own []string) *Report {
+	heap := a.heap
 	r := &Report{
 		Schema: Schema, PID: heap.Info.PID, Executable: heap.Info.Executable, Taken: heap.Info.Taken,
 		GoVersion: heap.GoVersion, Stripped: heap.Stripped, PausedMS: float64(heap.Info.Pause.Microseconds()) / 1000,
-		AllocatedBytes: heap.AllocatedBytes, ReachedBytes: reached, LiveBytes: heap.Runtime.MarkedBytes,
-		ReachedObjects: uint64(a.tree.Len() - len(a.groups) - 1), SharedBytes: tops.sharedBytes,
-		Holders: []Holder{},
+		AllocatedBytes: heap.AllocatedBytes, ReachedBytes: a.reached(), LiveBytes: heap.Runtime.MarkedBytes,
+		ReachedObjects: uint64(a.tree.Len() - len(a.groups) - 1), SharedBytes: a.tops.sharedBytes,
+		Holders: []Holder{}, InformerCaches: a.informerCaches(known),
 	}
-	origins := a.surveyOrigins(owners, known, opts)
+	origins := a.surveyOrigins(known, own)
 	r.Sampled = origins.sampled
 	for i, c := range a.found {
 		h := a.describe(c)
 		origins.attribute(&h, i)
+		if c.counted != nil {
+			h.StoredAt = origins.keepers(a.storesInto(*c.counted, origins.largestFirst(i)))
+		}
 		r.Holders = append(r.Holders, h)
 	}
-	slices.SortStableFunc(r.Holders, func(x, y Holder) int { return cmp.Compare(y.RetainedBytes, x.RetainedBytes) })
-	dropIncludedFixes(r.Holders, known)
-	return r, nil
+	return r
 }

@@ -37,40 +37,27 @@ func TestAListOfBoxedLinksIsOneStep(t *testing.T) {
 	}
 }
 
-func at(addr uint64, steps string, bytes uint64) Holder {
-	return Holder{RetainedBytes: bytes, Path: []string{"global used by main.init", steps}, identity: identity{root: "global used by main.init", addr: addr, steps: steps}}
+func at(root, steps string, bytes uint64) Holder {
+	return Holder{RetainedBytes: bytes, Path: []string{root, steps}, identity: identity{root: root, steps: steps}}
 }
 
-func TestGrowthFollowsAHolderThatIsDividedDifferently(t *testing.T) {
+func TestGrowthBetweenRunsFollowsAHolderThatIsDividedDifferently(t *testing.T) {
 	before := &Report{Holders: []Holder{
-		at(8, "+0/", 9000),
-		at(16, "+0/+8/", 300), at(16, "+0/+16/", 200),
-		at(24, "+0/", 4000),
+		at("a", "+0/", 9000),
+		at("b", "+0/+8/", 300), at("b", "+0/+16/", 200),
+		at("c", "+0/", 4000),
 	}}
-	now := &Report{Holders: []Holder{at(8, "+0/", 8000), at(24, "+0/[…]/", 5000), at(16, "+0/", 2500), at(32, "+0/", 1000)}}
-	now.compare(before)
-	want := []struct {
-		addr   uint64
-		growth int64
-		known  bool
-	}{{16, 2000, true}, {32, 1000, true}, {24, 0, false}, {8, -1000, true}}
-	for i, h := range now.Holders {
-		if known := h.GrowthBytes != nil; h.identity.addr != want[i].addr || known != want[i].known || known && *h.GrowthBytes != want[i].growth {
-			t.Errorf("holder %d is %+v, want %+v", i, h, want[i])
+	now := &Report{Holders: []Holder{at("a", "+0/", 8000), at("c", "+0/[…]/", 5000), at("b", "+0/", 2500), at("d", "+0/", 1000)}}
+	now.compareRuns(before)
+	for i, want := range []*int64{new(int64(-1000)), nil, new(int64(2000)), new(int64(1000))} {
+		if got := now.Holders[i].GrowthBytes; (got == nil) != (want == nil) || got != nil && *got != *want {
+			t.Errorf("holder %d is %+v", i, now.Holders[i])
 		}
 	}
 }
 
-func TestAnotherRunIsMatchedByNameNotAddress(t *testing.T) {
-	now := &Report{PID: 2, Holders: []Holder{at(4096, "+0/", 500)}}
-	now.compare(&Report{PID: 1, Holders: []Holder{at(8, "+0/", 200)}})
-	if growth := now.Holders[0].GrowthBytes; now.Base.SameProcess || growth == nil || *growth != 300 {
-		t.Errorf("got %+v", now)
-	}
-}
-
 func TestTheProfileAddsUpToTheReachedHeap(t *testing.T) {
-	r := &Report{ReachedBytes: 1000, Holders: []Holder{at(8, "map[int]int", 600), at(16, "[]int", 300)}}
+	r := &Report{ReachedBytes: 1000, Holders: []Holder{at("a", "map[int]int", 600), at("b", "[]int", 300)}}
 	var file bytes.Buffer
 	if err := r.Profile().Write(&file); err != nil {
 		t.Fatal(err)
@@ -145,15 +132,11 @@ func TestAPartOfALargerLeakGetsNoFixOfItsOwn(t *testing.T) {
 	}
 }
 
-func TestSharedMemoryThatChangedItsPathIsNotNew(t *testing.T) {
-	shared := func(root uint64, object slot, bytes uint64) Holder {
-		h := at(root, "+0/", bytes)
-		h.Shared, h.identity.object = true, object
-		return h
-	}
-	now := &Report{Holders: []Holder{shared(8, slot{4096, 48}, 5*units.MiB), shared(16, slot{8192, 48}, 3*units.MiB)}}
-	now.compare(&Report{Holders: []Holder{shared(24, slot{4096, 48}, 4*units.MiB), shared(32, slot{512, 48}, 3*units.MiB)}})
-	if same, replaced := now.Holders[0].GrowthBytes, now.Holders[1].GrowthBytes; same == nil || *same != units.MiB || replaced != nil {
-		t.Errorf("got %+v", now.Holders)
+func TestSharedMemoryThatMayHaveChangedItsPathBetweenRunsIsNotNew(t *testing.T) {
+	now := &Report{Holders: []Holder{at("a", "+0/", 3*units.MiB)}}
+	now.Holders[0].Shared = true
+	now.compareRuns(&Report{Holders: []Holder{at("b", "+0/", 3*units.MiB)}})
+	if growth := now.Holders[0].GrowthBytes; growth != nil {
+		t.Errorf("it grew by %d", *growth)
 	}
 }

@@ -1,160 +1,158 @@
 package holders
 
 import (
+	"iter"
 	"slices"
-	"strings"
 
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 )
 
-// This file has what the package knows of the insides of Go's own structures, which is the same
-// from Go 1.24 to 1.27. Most small objects carry no type, so each structure is also recognised by
-// its layout. One that does not fit is shown as plain objects, with the same sizes.
+// This file and maps.go have what the package knows of the insides of Go's own structures. Most small
+// objects carry no type, so each structure is also recognised by its layout. One that does not fit
+// is shown as plain objects, with the same sizes.
 
 const (
 	wordSize = 8
 
-	// internal/runtime/maps.Map, and its table.
-	mapHeaderSize    = 48
-	mapDirectoryAt   = 16
-	mapDirectoryLen  = 24
-	mapDepthAt       = 32
-	mapTableSize     = 32
-	mapGroupSlots    = 8
-	mapLevelsToGroup = 3
+	syncMap        = "sync.Map"
+	syncPool       = "sync.Pool"
+	emptyInterface = "interface {}"
 
 	// internal/sync.HashTrieMap's inner nodes and entries. The first byte tells which it is.
 	trieNodeSize     = 160
 	trieParentAt     = 16
+	trieChildrenAt   = 24
+	trieChildrenEnd  = 152
+	trieDepth        = 16
 	trieOverflowAt   = 8
+	trieKeyAt        = 16
 	trieValueAt      = 32
 	syncMapEntrySize = 48
 
-	// sync.poolLocal, of which a pool has an array, with its length in the next word.
-	poolLocalSize = 128
+	// sync.poolLocal, of which a pool has an array: the data word of an interface, and two pointers.
+	poolLocalSize     = 128
+	poolLocalPointers = 0b1110
+
+	// smallestChannel is the size of runtime.hchan in the oldest release.
+	smallestChannel = 96
 )
 
-func (a *analysis) word(addr uint64) uint64 {
-	w, _ := a.heap.Word(addr)
+// A reader reads Go's own structures in a heap. What the snapshot lacks reads as zero.
+type reader struct{ heap *goruntime.Heap }
+
+func (r reader) word(addr uint64) uint64 {
+	w, _ := r.heap.Word(addr)
 	return w
 }
 
+func (r reader) byte(addr uint64) uint8 {
+	return uint8(r.word(addr&^(wordSize-1)) >> (addr % wordSize * 8))
+}
+
+// roomAt is the number of bytes from addr to the end of its object.
+func (r reader) roomAt(o goruntime.Object, addr uint64) uint64 { return r.heap.End(o) - addr }
+
 // pointee returns the object that the word at addr points to, if that has the given size.
-func (a *analysis) pointee(addr, size uint64) (goruntime.Object, bool) {
-	o, ok := a.heap.Find(a.word(addr))
-	return o, ok && a.heap.Size(o) == size
+func (r reader) pointee(addr, size uint64) (goruntime.Object, bool) {
+	o, ok := r.heap.Find(r.word(addr))
+	return o, ok && r.heap.Size(o) == size
 }
 
-// mapGroups reports whether an object is laid out as a map, and returns one of its arrays of groups.
-func (a *analysis) mapGroups(o goruntime.Object) (goruntime.Object, bool) {
-	if a.heap.Size(o) != mapHeaderSize {
-		return 0, false
-	}
-	pointers := a.heap.AppendPointers(nil, o)
-	if len(pointers) != 1 || pointers[0].Offset != mapDirectoryAt {
-		return 0, false
-	}
-	addr := a.heap.Addr(o)
-	tables, depth := a.word(addr+mapDirectoryLen), uint8(a.word(addr+mapDepthAt))
-	if tables == 0 {
-		// A small map is one group. Its random seed tells it from a struct of small numbers.
-		return pointers[0].To, a.word(addr) <= mapGroupSlots && depth == 0 && a.word(addr+wordSize)>>48 != 0
-	}
-	table, ok := a.pointee(pointers[0].Value, mapTableSize)
-	if !ok || tables != 1<<depth {
-		return 0, false
-	}
-	groups := a.heap.AppendTargets(nil, table)
-	if len(groups) != 1 {
-		return 0, false
-	}
-	return groups[0], true
+func (r reader) isTrieNode(o goruntime.Object) bool {
+	return !r.heap.BucketMaps && r.heap.Size(o) == trieNodeSize && r.heap.HasPointers(o) && r.byte(r.heap.Addr(o)) == 0
 }
 
-// mapLevels is the number of pointers from the map at addr to its groups.
-func (a *analysis) mapLevels(addr uint64) int {
-	if a.word(addr+mapDirectoryLen) == 0 {
-		return 1
+// isTrieBranch reports whether an object is a node of a trie, and a child of the node that it has as parent.
+func (r reader) isTrieBranch(o goruntime.Object) bool {
+	if !r.isTrieNode(o) {
+		return false
 	}
-	return mapLevelsToGroup
+	const pointers = (1<<(trieChildrenEnd/wordSize) - 1<<(trieChildrenAt/wordSize)) | 1<<(trieParentAt/wordSize)
+	bits, _ := r.heap.PointerBits(o)
+	parent, ok := r.pointee(r.heap.Addr(o)+trieParentAt, trieNodeSize)
+	return bits == pointers && ok && r.isTrieNode(parent)
 }
 
-// mapNameOf returns the name of the map type that has this type of group, or "".
-func mapNameOf(group *goruntime.Type) string {
-	if group != nil {
-		if _, rest, ok := strings.Cut(group.Name, "map.group["); ok {
-			return "map[" + rest
-		}
-	}
-	return ""
-}
-
-func (a *analysis) isTrieNode(o goruntime.Object) bool {
-	return a.heap.Size(o) == trieNodeSize && a.heap.HasPointers(o) && uint8(a.word(a.heap.Addr(o))) == 0
-}
-
-// isTrieRoot reports whether an object has no parent, and a child that has it as parent.
-func (a *analysis) isTrieRoot(o goruntime.Object) bool {
-	addr := a.heap.Addr(o)
-	return a.isTrieNode(o) && a.word(addr+trieParentAt) == 0 &&
-		slices.ContainsFunc(a.heap.AppendTargets(nil, o), func(child goruntime.Object) bool {
-			return a.isTrieNode(child) && a.word(a.heap.Addr(child)+trieParentAt) == addr
+// isTrieRoot reports whether an object has no parent, and children that have it as parent.
+func (r reader) isTrieRoot(o goruntime.Object) bool {
+	addr := r.heap.Addr(o)
+	return r.isTrieNode(o) && r.word(addr+trieParentAt) == 0 &&
+		slices.ContainsFunc(r.heap.AppendTargets(nil, o), func(child goruntime.Object) bool {
+			return r.isTrieBranch(child) && r.word(r.heap.Addr(child)+trieParentAt) == addr
 		})
 }
 
-// trieEntries counts the entries under a trie's root, if they are those of a sync.Map.
-func (a *analysis) trieEntries(root goruntime.Object) (entries uint64, ok bool) {
-	var children []goruntime.Object
-	// The budget ends the walk of something that only looks like a trie.
-	for pending, budget := []goruntime.Object{root}, a.tree.Len(); len(pending) > 0; budget-- {
-		node := pending[len(pending)-1]
-		pending, children = pending[:len(pending)-1], a.heap.AppendTargets(children[:0], node)
-		addr := a.heap.Addr(node)
-		for _, child := range children {
-			switch {
-			case budget < 0:
-				return 0, false
-			case a.heap.Size(child) == syncMapEntrySize:
-				entries++
-			case !a.isTrieNode(child):
-				return 0, false
-			case a.word(a.heap.Addr(child)+trieParentAt) == addr:
-				pending = append(pending, child)
+// trieEntries yields the entries of the sync.Map whose root is at an address.
+func (r reader) trieEntries(root uint64) iter.Seq[entry] {
+	return func(yield func(entry) bool) { r.walkTrie(root, trieDepth, yield) }
+}
+
+func (r reader) walkTrie(node uint64, levels int, yield func(entry) bool) bool {
+	for at := node + trieChildrenAt; at < node+trieChildrenEnd; at += wordSize {
+		child := r.word(at)
+		if _, inner := r.pointee(at, trieNodeSize); inner {
+			if levels > 0 && r.word(child+trieParentAt) == node && !r.walkTrie(child, levels-1, yield) {
+				return false
+			}
+			continue
+		}
+		for link, n := at, 0; n < longestChain; link, n = child+trieOverflowAt, n+1 {
+			if _, ok := r.pointee(link, syncMapEntrySize); !ok {
+				break
+			}
+			if child = r.word(link); !yield(entry{key: child + trieKeyAt, value: child + trieValueAt}) {
+				return false
 			}
 		}
 	}
-	return entries, true
+	return true
+}
+
+// isSyncMap tells a sync.Map from the tries of other types, whose entries have other sizes.
+func (r reader) isSyncMap(root goruntime.Object) bool {
+	for e := range r.trieEntries(r.heap.Addr(root)) {
+		return r.heap.DynamicType(nil, e.key) != nil
+	}
+	return false
 }
 
 // channelElem returns the element type of an object that is laid out as a channel, or nil.
-func (a *analysis) channelElem(o goruntime.Object) *goruntime.Type {
-	hchan, addr := a.heap.TypeNamed("runtime.hchan"), a.heap.Addr(o)
+func (r reader) channelElem(o goruntime.Object) *goruntime.Type {
+	hchan, addr := r.heap.TypeNamed("runtime.hchan"), r.heap.Addr(o)
 	typeAt, ok := offsetOf(hchan, "elemtype")
 	sizeAt, sized := offsetOf(hchan, "elemsize")
-	if !ok || !sized || a.heap.Size(o) < hchan.Size || a.heap.Size(o) >= 2*hchan.Size {
+	if !ok || !sized || r.heap.Size(o) < hchan.Size || r.heap.Size(o) >= 2*hchan.Size {
 		return nil
 	}
-	elem := a.heap.DynamicType(nil, addr+typeAt)
-	if elem == nil || uint64(uint16(a.word(addr+sizeAt))) != elem.Size || a.word(addr) > a.word(addr+wordSize) {
+	elem := r.heap.DynamicType(nil, addr+typeAt)
+	if elem == nil || uint64(uint16(r.word(addr+sizeAt))) != elem.Size || r.word(addr) > r.word(addr+wordSize) {
 		return nil
 	}
 	return elem
 }
 
 // isChannelBuffer reports whether the word at an offset in a channel points to its buffer.
-func (a *analysis) isChannelBuffer(offset uint64) bool {
-	at, ok := offsetOf(a.heap.TypeNamed("runtime.hchan"), "buf")
+func (r reader) isChannelBuffer(offset uint64) bool {
+	at, ok := offsetOf(r.heap.TypeNamed("runtime.hchan"), "buf")
 	return ok && at == offset
 }
 
-// isPool reports whether a global is laid out as a sync.Pool.
-func (a *analysis) isPool(g *group) bool {
-	root := g.members[0]
-	return !slices.ContainsFunc(root.Pointers, func(p goruntime.Pointer) bool {
-		length, room := a.word(root.Addr+p.Offset+wordSize), a.heap.Size(p.To)/poolLocalSize
-		isSlice := a.word(root.Addr+p.Offset+2*wordSize)-length <= room-length
-		return length == 0 || length > room || length < room-room/4 || isSlice || !a.heap.HasPointers(p.To)
-	})
+// isPool reports whether an object is the array in which a sync.Pool keeps its items.
+func (r reader) isPool(o goruntime.Object) bool {
+	size := r.heap.Size(o)
+	if size < poolLocalSize {
+		return false
+	}
+	bits, small := r.heap.PointerBits(o)
+	if !small {
+		t := r.heap.TypeOf(o)
+		return t != nil && t.Name == "sync.poolLocal"
+	}
+	var want uint64
+	for at := uint64(0); at < size; at += poolLocalSize {
+		want |= poolLocalPointers << (at / wordSize)
+	}
+	return size%poolLocalSize == 0 && bits == want
 }
 
 // collectorFrames counts the innermost frames of a goroutine that are doing the collector's work.

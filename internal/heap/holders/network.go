@@ -19,31 +19,47 @@ type group struct {
 	kind    goruntime.RootKind
 	name    string
 	members []goruntime.Root
+	tenure  tenure
+}
+
+// oldest is the lowest id among a group's goroutines, or 0 for other roots.
+func (g *group) oldest() (id uint64) {
+	for _, root := range g.members {
+		if root.Goroutine != nil && (id == 0 || root.Goroutine.ID < id) {
+			id = root.Goroutine.ID
+		}
+	}
+	return id
+}
+
+// isSame reports whether a group in another snapshot of the process is this one.
+func (g *group) isSame(other group) bool {
+	return g.kind == other.kind && g.name == other.name && g.members[0].Addr == other.members[0].Addr
 }
 
 // A network is a heap as a graph. Its nodes are the objects, then the groups, then a start that
 // points to every group.
 type network struct {
-	heap    *goruntime.Heap
+	reader
 	objects goruntime.Object
 	groups  []group
 	// private has a bit for each of the scheduler's records of a goroutine, and records lists them by
 	// group. Only that group points to them. Otherwise a channel or a timer would share, through
 	// the record of a goroutine that waits on it, every other channel in the same select.
-	private []uint64
+	private bitset
 	records map[int][]goruntime.Object
 }
 
 func newNetwork(heap *goruntime.Heap) *network {
 	n := &network{
-		heap: heap, objects: goruntime.Object(heap.Len()), groups: groupRoots(heap),
-		private: make([]uint64, heap.Len()/64+1), records: map[int][]goruntime.Object{},
+		reader: reader{heap}, objects: goruntime.Object(heap.Len()), groups: groupRoots(heap),
+		private: newBitset(heap.Len()), records: map[int][]goruntime.Object{},
 	}
 	scheduler := newScheduler(heap)
 	for i, g := range n.groups {
 		for _, root := range g.members {
 			for _, o := range scheduler.records(root) {
-				n.private[o/64] |= 1 << (o % 64)
+				n.private.add(o)
 				n.records[i] = append(n.records[i], o)
 			}
 		}
@@ -84,7 +100,7 @@ func (n *network) AppendEdges(dst []goruntime.Object, node goruntime.Object) []g
 	for _, root := range n.group(node).members {
 		collecting := collectorFrames(root)
 		for i, p := range root.Pointers {
-			if collecting == 0 || root.Goroutine.FrameOf[i] < 0 || int(root.Goroutine.FrameOf[i]) >= collecting {
+			if n.holds(root, i, collecting) {
 				dst = append(dst, p.To)
 			}
 		}
@@ -92,10 +108,30 @@ func (n *network) AppendEdges(dst []goruntime.Object, node goruntime.Object) []g
 	return append(n.dropPrivate(dst, from), n.records[int(node-n.objects)]...)
 }
 
+// holds reports whether a root's pointer keeps its target. One into the middle of a map does not:
+// the goroutine is only at work on the map, which would otherwise fall apart into shared pieces.
+func (n *network) holds(root goruntime.Root, i, collecting int) bool {
+	if root.Goroutine == nil || root.Goroutine.FrameOf[i] < 0 {
+		return true
+	}
+	frame, to := root.Goroutine.FrameOf[i], root.Pointers[i].To
+	inSyncMap := strings.HasPrefix(root.Goroutine.Frames[frame], "internal/sync.(*HashTrieMap")
+	return int(frame) >= collecting && !n.isTrieBranch(to) && !n.isMapInside(to) && (!inSyncMap || !n.isTrieNode(to))
+}
+
+func (n *network) isPrivate(o goruntime.Object) bool { return n.private.has(o) }
+
+// A bitset is a set of objects.
+type bitset []uint64
+
+func newBitset(objects int) bitset           { return make(bitset, objects/64+1) }
+func (s bitset) add(o goruntime.Object)      { s[o/64] |= 1 << (o % 64) }
+func (s bitset) has(o goruntime.Object) bool { return s[o/64]&(1<<(o%64)) != 0 }
+
 func (n *network) dropPrivate(targets []goruntime.Object, from int) []goruntime.Object {
 	kept := targets[:from]
 	for _, o := range targets[from:] {
-		if n.private[o/64]&(1<<(o%64)) == 0 {
+		if !n.isPrivate(o) {
 			kept = append(kept, o)
 		}
 	}
@@ -126,7 +162,7 @@ func groupRoots(heap *goruntime.Heap) []group {
 	var groups []group
 	for len(globals) > 0 {
 		n := arrayLength(heap, globals)
-		groups = append(groups, group{goruntime.RootGlobal, globals[0].Name, globals[:n]})
+		groups = append(groups, group{kind: goruntime.RootGlobal, name: globals[0].Name, members: globals[:n]})
 		globals = globals[n:]
 	}
 	return append(groups, others...)

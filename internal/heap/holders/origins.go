@@ -36,7 +36,7 @@ type allocations struct {
 	bytes   float64
 }
 
-func (a *analysis) surveyOrigins(owners []uint32, known *catalog.Catalog, opts Options) *origins {
+func (a *analysis) surveyOrigins(known *catalog.Catalog, own []string) *origins {
 	o := &origins{known: known, stacks: make([]map[uint64]*allocations, len(a.found))}
 	var frames []evidence.Frame
 	buckets := map[uint64]bool{}
@@ -45,10 +45,10 @@ func (a *analysis) surveyOrigins(owners []uint32, known *catalog.Catalog, opts O
 			buckets[sample.Bucket], frames = true, append(frames, sample.Stack...)
 		}
 		v, reached := a.tree.Vertex(sample.Object)
-		if !reached || owners[v] == nobody || len(sample.Stack) == 0 {
+		if !reached || a.owners[v] == nobody || len(sample.Stack) == 0 {
 			continue
 		}
-		i := owners[v] - 1
+		i := a.owners[v] - 1
 		if o.stacks[i] == nil {
 			o.stacks[i] = map[uint64]*allocations{}
 		}
@@ -60,7 +60,7 @@ func (a *analysis) surveyOrigins(owners []uint32, known *catalog.Catalog, opts O
 		made.samples++
 		made.bytes += standsFor(a.heap.Size(sample.Object), a.heap.SampleRate)
 	}
-	o.code = codebase.New(frames, a.heap.GoVersion, known, opts.Own)
+	o.code = codebase.New(frames, a.heap.GoVersion, known, own)
 	return o
 }
 
@@ -72,14 +72,21 @@ func standsFor(size uint64, rate int64) float64 {
 	return float64(size) / -math.Expm1(-float64(size)/float64(rate))
 }
 
-// attribute gives the holder of candidate i its allocation sites and its entry in the catalogue.
-func (o *origins) attribute(h *Holder, i int) {
-	var all []*allocations
-	var total float64
+// largestFirst returns the samples of candidate i.
+func (o *origins) largestFirst(i int) (all []*allocations) {
 	for _, bucket := range slices.Sorted(maps.Keys(o.stacks[i])) {
-		all, total = append(all, o.stacks[i][bucket]), total+o.stacks[i][bucket].bytes
+		all = append(all, o.stacks[i][bucket])
 	}
 	slices.SortStableFunc(all, func(x, y *allocations) int { return cmp.Compare(y.bytes, x.bytes) })
+	return all
+}
+
+// attribute gives the holder of candidate i its allocation sites and its entry in the catalogue.
+func (o *origins) attribute(h *Holder, i int) {
+	all, total := o.largestFirst(i), 0.0
+	for _, made := range all {
+		total += made.bytes
+	}
 
 	h.Through = map[string]uint64{}
 	signed := map[*catalog.Entry]float64{}

@@ -1,7 +1,10 @@
 package holders
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 	"github.com/caulk-dev/caulk/internal/heap/graph"
@@ -61,7 +64,15 @@ func (a *analysis) tenureOf(g *group) tenure {
 	switch {
 	case g.kind != goruntime.RootGlobal:
 		return untilDone
-	case a.isPool(g):
+	case !slices.ContainsFunc(g.members[0].Pointers, func(p goruntime.Pointer) bool { return !a.isPool(p.To) }):
+		return untilCollected
+	}
+	// The runtime's lists, such as that of all pools, only mention what others keep.
+	name := g.name
+	if users := a.heap.GlobalAt(g.members[0].Addr).Users; name == "" && len(users) > 0 {
+		name = users[0]
+	}
+	if inRuntime(name) || strings.HasPrefix(name, "sync.") {
 		return untilCollected
 	}
 	return forGood
@@ -70,12 +81,15 @@ func (a *analysis) tenureOf(g *group) tenure {
 // hang searches the tops breadth first, from the roots of each tenure in turn.
 func (a *analysis) hang(ts *tops) {
 	starts, targets := a.edgesBetween(ts)
+	for i := range a.groups {
+		a.groups[i].tenure = a.tenureOf(&a.groups[i])
+	}
 	seen := make([]bool, len(ts.all))
 	ts.order = make([]uint32, 0, len(ts.all))
 	for _, tenure := range []tenure{forGood, untilDone, untilCollected} {
 		next := len(ts.order)
 		for i, t := range ts.all {
-			if g := a.groupAt(t.vertex); g != nil && a.tenureOf(g) == tenure {
+			if g := a.groupAt(t.vertex); g != nil && g.tenure == tenure {
 				ts.order = append(ts.order, uint32(i))
 			}
 		}
@@ -116,22 +130,29 @@ func (a *analysis) edgesBetween(ts *tops) (starts, targets []uint32) {
 	return starts, targets
 }
 
-// trailTo returns the trail from a root to a top, by way of the tops that it hangs from.
-func (a *analysis) trailTo(ts *tops, i uint32) trail {
-	var way []graph.Vertex
-	for ; ts.all[i].parent != i; i = ts.all[i].parent {
-		way = append(way, ts.all[i].vertex)
-	}
-	t := rootTrail(ts.all[i].vertex)
-	for _, v := range slices.Backward(way) {
-		t = a.walk(t, v)
+// trailTo returns the trail from a root to a top: its route or, if it has none, the way that it hangs by.
+func (a *analysis) trailTo(i uint32, routes map[graph.Vertex]trail) trail {
+	t, ok := routes[a.tops.all[i].vertex]
+	if !ok {
+		var way []graph.Vertex
+		for ; a.tops.all[i].parent != i; i = a.tops.all[i].parent {
+			way = append(way, a.tops.all[i].vertex)
+		}
+		slices.Reverse(way)
+		var all []graph.Vertex
+		from := a.tops.all[i].vertex
+		for _, v := range way {
+			all, from = append(all, a.tree.Path(from, v)[1:]...), v
+		}
+		t = a.along(rootTrail(a.tops.all[i].vertex), all)
 	}
 	t.toHead = len(t.steps)
 	return t
 }
 
 // chooseAll finds the holders under every heavy top, and gathers the other shared objects.
-func (a *analysis) chooseAll(ts *tops) {
+func (a *analysis) chooseAll() {
+	ts := a.tops
 	type likeness struct {
 		parent uint32
 		size   uint64
@@ -143,14 +164,24 @@ func (a *analysis) chooseAll(ts *tops) {
 		alike[like(v)]++
 	}
 	apart := make([]bool, len(ts.all))
-	for _, v := range heavy {
+	heavy = slices.DeleteFunc(heavy, func(v graph.Vertex) bool {
 		// Several heavy elements of one size are gathered, as light ones are.
-		if t := a.trailTo(ts, ts.of[v]); alike[like(v)] < fewestAlike || !t.endsInElement() {
-			a.choose(t, v, 0)
-			apart[ts.of[v]] = true
-		}
+		gathered := alike[like(v)] >= fewestAlike && a.trailTo(ts.of[v], nil).endsInElement()
+		apart[ts.of[v]] = !gathered
+		return gathered
+	})
+	broods := a.gather(apart)
+	targets := slices.Clone(heavy)
+	for _, b := range broods {
+		targets = append(targets, b.hub)
 	}
-	a.gather(ts, apart)
+	routes := a.routes(targets)
+	for _, b := range broods {
+		a.found = append(a.found, a.siblings(b, a.trailTo(ts.of[b.hub], routes)))
+	}
+	for _, v := range heavy {
+		a.choose(a.trailTo(ts.of[v], routes), v, 0)
+	}
 }
 
 // endsInElement reports whether a trail ends at an element of a collection that is not one itself.
@@ -158,48 +189,100 @@ func (t trail) endsInElement() bool {
 	return len(t.steps) > 0 && t.steps[len(t.steps)-1].key == elementField && t.view.role != asMap
 }
 
-// gather makes a holder of the shared objects that hang from a top, wherever those are heavy together.
-func (a *analysis) gather(ts *tops, apart []bool) {
-	type brood struct {
-		bytes, largest    uint64
-		children, example uint32
-		// owner is that of the objects below the top, if they are a holder.
-		owner uint32
+// A brood is the shared objects that hang from one top, where they are heavy together.
+type brood struct {
+	hub   graph.Vertex
+	bytes uint64
+	// kinds sorts the hub's own children by size.
+	kinds map[uint64]*kind
+}
+
+// A kind is a hub's children of one size, with all that hangs from them.
+type kind struct {
+	count, bytes, largest uint64
+	example               graph.Vertex
+}
+
+// gather returns the broods, and gives their tops the owners that they will have as the first candidates.
+func (a *analysis) gather(apart []bool) (broods []brood) {
+	ts := a.tops
+	// below has the bytes under each top that no brood has yet, and children their number.
+	below, children := make([]uint64, len(ts.all)), make([]uint32, len(ts.all))
+	weight := func(i uint32) uint64 {
+		if apart[i] {
+			return below[i]
+		}
+		return below[i] + a.tree.Retained(ts.all[i].vertex)
 	}
-	broods := make([]brood, len(ts.all))
+	hubs := map[uint32]uint32{}
 	for _, i := range slices.Backward(ts.order) {
-		t, b := ts.all[i], &broods[i]
-		if b.bytes >= a.sharedFloor && (t.parent == i || b.children >= fewestSiblings) {
-			example := a.trailTo(ts, b.example)
-			a.found = append(a.found, &candidate{trail: example, head: example.at, hub: t.vertex, shape: Siblings, bytes: b.bytes})
-			b.bytes, b.owner = 0, uint32(len(a.found))
+		t := ts.all[i]
+		if below[i] >= a.sharedFloor && (t.parent == i || children[i] >= fewestSiblings) {
+			broods = append(broods, brood{t.vertex, below[i], map[uint64]*kind{}})
+			below[i], hubs[i] = 0, uint32(len(broods))
 		}
-		if t.parent == i {
-			continue
-		}
-		bytes, parent := b.bytes, &broods[t.parent]
-		if !apart[i] {
-			bytes += a.tree.Retained(t.vertex)
-		}
-		parent.bytes, parent.children = parent.bytes+bytes, parent.children+1
-		if bytes > parent.largest {
-			parent.largest, parent.example = bytes, i
+		if t.parent != i {
+			below[t.parent] += weight(i)
+			children[t.parent]++
 		}
 	}
+	// Each top now needs the owner of what hangs from it.
+	heirs := children
 	for _, i := range ts.order {
-		t, parent := &ts.all[i], broods[ts.all[i].parent]
-		if t.parent == i {
+		t := &ts.all[i]
+		if heirs[i] = hubs[i]; t.parent == i {
 			continue
 		}
-		if broods[i].owner == nobody {
-			broods[i].owner = parent.owner
+		heirs[i] = cmp.Or(hubs[i], heirs[t.parent])
+		if !apart[i] {
+			t.owner = heirs[t.parent]
 		}
-		if apart[i] || parent.owner == nobody {
-			continue
-		}
-		t.owner = parent.owner
-		if c := a.found[t.owner-1]; ts.all[ts.of[c.at]].parent == t.parent && a.size(t.vertex) == a.size(c.at) {
-			c.entries++
+		if owner := hubs[t.parent]; owner != nobody {
+			broods[owner-1].add(t.vertex, a.size(t.vertex), weight(i))
 		}
 	}
+	return broods
+}
+
+func (b *brood) add(child graph.Vertex, size, bytes uint64) {
+	k := b.kinds[size]
+	if k == nil {
+		k = &kind{}
+		b.kinds[size] = k
+	}
+	k.count, k.bytes = k.count+1, k.bytes+bytes
+	if bytes >= k.largest {
+		k.largest, k.example = bytes, child
+	}
+}
+
+// siblings describes a brood by an example of its heaviest kind. Only the elements of one collection
+// are counted, and only if they are most of the brood: other objects of their size may be anything.
+func (a *analysis) siblings(b brood, toHub trail) *candidate {
+	most := &kind{}
+	for _, size := range slices.Sorted(maps.Keys(b.kinds)) {
+		if k := b.kinds[size]; k.bytes >= most.bytes {
+			most = k
+		}
+	}
+	c := &candidate{trail: toHub, toHub: toHub, head: most.example, hub: b.hub, shape: Siblings, bytes: b.bytes}
+	var collection *trail
+	for _, v := range a.tree.Path(b.hub, most.example)[1:] {
+		if c.view.isCollection() && !c.view.isInside() {
+			collection = new(c.trail)
+		}
+		c.trail = a.along(c.trail, []graph.Vertex{v})
+	}
+	c.toHead = len(c.steps)
+	if collection == nil || 2*most.bytes < b.bytes || len(c.steps) != len(collection.steps)+1 {
+		return c
+	}
+	// A tenth more allows for elements that hang from elsewhere, or are not shared.
+	switch n := a.count(collection.view); {
+	case n == 0 || n > most.count+most.count/10:
+		c.entries = most.count
+	case 2*n > most.count:
+		c.entries, c.counted = n, collection
+	}
+	return c
 }

@@ -1,7 +1,6 @@
 package holders
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -23,7 +22,12 @@ type trail struct {
 	toHead int
 	at     graph.Vertex
 	view   view
+	// links has every pointer, shown or not.
+	links []link
 }
+
+// A link is a pointer, and the address that it lies at.
+type link struct{ at, value uint64 }
 
 // A step is one pointer that a path shows.
 type step struct {
@@ -32,6 +36,9 @@ type step struct {
 	frame string
 	// key tells the step from its siblings in any snapshot, whether or not types are known there.
 	key string
+	// owner is the struct whose field it is, if that is sure, and offset is the field's.
+	owner  *goruntime.Type
+	offset uint64
 }
 
 func (s step) String() string {
@@ -45,72 +52,119 @@ func rootTrail(root graph.Vertex) trail { return trail{root: root, at: root} }
 
 // extend continues a trail by a shortest path to a vertex that it leads to.
 func (a *analysis) extend(t trail, to graph.Vertex) trail {
-	t.steps = slices.Clone(t.steps)
-	return a.walk(t, to)
+	return a.along(t, a.tree.Path(t.at, to)[1:])
 }
 
-// walk is extend for a trail whose steps no other has.
-func (a *analysis) walk(t trail, to graph.Vertex) trail {
-	for _, v := range a.tree.Path(t.at, to)[1:] {
-		var s step
+// along continues a trail through vertices that each point to the next.
+func (a *analysis) along(t trail, way []graph.Vertex) trail {
+	t.steps, t.links = slices.Clip(t.steps), slices.Clip(t.links)
+	for _, v := range way {
+		var e exit
 		if g := a.groupAt(t.at); g != nil {
-			s, t.view = a.leaveRoot(g, a.tree.Node(v))
+			e = a.leaveRoot(g, a.tree.Node(v))
 		} else {
-			s, t.view = a.leaveObject(t.view, a.tree.Node(t.at), a.tree.Node(v))
+			e = a.leaveObject(t.view, a.tree.Node(t.at), a.tree.Node(v))
 		}
-		if t.at = v; !t.view.isInside() {
-			s.name = cmp.Or(t.view.name, units.Bytes(float64(a.size(v)))+" object")
-			t.steps = append(t.steps, s)
+		t.at, t.view, t.links = v, e.to, append(t.links, e.link)
+		if !t.view.isInside() {
+			e.name = t.view.marked(t.view.name)
+			if e.name == "" {
+				e.name = units.Bytes(float64(a.size(v))) + " object"
+			}
+			t.steps = append(t.steps, e.step)
 		}
 	}
 	return t
 }
 
+// An exit is one pointer out of an object or a root.
+type exit struct {
+	step
+	link
+	to view
+}
+
 func (a *analysis) groupAt(v graph.Vertex) *group { return a.group(a.tree.Node(v)) }
 func (a *analysis) size(v graph.Vertex) uint64    { return a.Size(a.tree.Node(v)) }
 
-func (a *analysis) leaveObject(from view, o, target goruntime.Object) (step, view) {
-	pointers := a.heap.AppendPointers(nil, o)
-	p := pointers[slices.IndexFunc(pointers, func(p goruntime.Pointer) bool { return p.To == target })]
-	field, to := a.follow(from, a.heap.Addr(o)+p.Offset, p)
+// leaveObject takes, of the pointers from an object to target, the first that is to all of it.
+func (a *analysis) leaveObject(from view, o, target goruntime.Object) (e exit) {
+	for _, p := range a.heap.AppendPointers(nil, o) {
+		if p.To != target {
+			continue
+		}
+		e.link = link{a.heap.Addr(o) + p.Offset, p.Value}
+		if e.field, e.to = a.follow(from, e.at, p); !a.isPart(e.to, target) {
+			break
+		}
+	}
+	e.to = a.identify(e.to, target, from.function)
 	if from.isCollection() {
-		return step{field: field, key: elementField}, to
+		e.key = elementField
+		return e
 	}
-	key := fmt.Sprint("+", p.Offset)
-	if field == "" && (from.layout == nil || from.layout.Kind == reflect.Struct) {
-		field = key
+	e.key = fmt.Sprint("+", e.at-a.heap.Addr(o))
+	if e.field == "" && (from.layout == nil || from.layout.Kind == reflect.Struct) {
+		e.field = e.key
 	}
-	return step{field: field, key: key}, to
+	if strings.HasPrefix(e.field, ".") && !from.guessed {
+		e.owner, e.offset = from.layout, e.at-from.addr
+	}
+	return e
 }
 
-// leaveRoot takes, of the pointers from a group to target, one that tells its type.
-func (a *analysis) leaveRoot(g *group, target goruntime.Object) (s step, to view) {
-	to.addr = a.heap.Addr(target)
+// triedPointers is how many of a group's pointers to one object are asked for its type.
+const triedPointers = 32
+
+// leaveRoot takes, of the pointers from a group to target, the one that tells its type best.
+func (a *analysis) leaveRoot(g *group, target goruntime.Object) exit {
+	best, tried := exit{to: view{addr: a.heap.Addr(target)}}, 0
 	for _, root := range g.members {
-		for i, p := range root.Pointers {
+		for i, p := range slices.Backward(root.Pointers) { // a goroutine's outermost frame first
 			if p.To != target {
 				continue
 			}
-			addr := root.Addr + p.Offset
-			to = a.untyped(addr, p)
-			if g.kind == goruntime.RootGlobal {
-				return a.leaveGlobal(root, p, to)
+			s, to := a.leavePointer(root, i)
+			to = a.identify(to, target, a.holdingFunctions(root, i)...)
+			if tried++; tried == 1 || to.doubt() < best.to.doubt() {
+				best = exit{s, link{root.Addr + p.Offset, p.Value}, to}
 			}
-			if root.Goroutine != nil && root.Goroutine.FrameOf[i] >= 0 {
-				s.frame = root.Goroutine.Frames[root.Goroutine.FrameOf[i]]
-			}
-			if to.name != "" {
-				return s, to
+			if to.doubt() == 0 || tried == triedPointers {
+				return best
 			}
 		}
+	}
+	return best
+}
+
+// holdingFunctions are those that may have a root's pointer as their receiver. A goroutine's own
+// function can be inlined in the frame that starts it.
+func (a *analysis) holdingFunctions(root goruntime.Root, i int) []string {
+	if root.Goroutine != nil && root.Goroutine.FrameOf[i] >= 0 {
+		return []string{root.Goroutine.Frames[root.Goroutine.FrameOf[i]], root.Name}
+	}
+	return []string{root.Name}
+}
+
+func (a *analysis) leavePointer(root goruntime.Root, i int) (s step, to view) {
+	p := root.Pointers[i]
+	to = a.untyped(root.Addr+p.Offset, p)
+	if root.Kind == goruntime.RootGlobal {
+		return a.leaveGlobal(root, p, to)
+	}
+	if root.Goroutine != nil && root.Goroutine.FrameOf[i] >= 0 {
+		s.frame = root.Goroutine.Frames[root.Goroutine.FrameOf[i]]
 	}
 	return s, to
 }
 
-// leaveGlobal falls back on the type that the program's code stores in the word.
+// leaveGlobal takes the variable's type from DWARF, or falls back on the type that the code stores in the word.
 func (a *analysis) leaveGlobal(root goruntime.Root, p goruntime.Pointer, seen view) (step, view) {
 	s, addr := step{key: fmt.Sprint("+", p.Offset)}, root.Addr+p.Offset
-	switch t := a.heap.GlobalAt(addr).Target; {
+	g := a.heap.GlobalAt(addr)
+	switch t := g.Target; {
+	case g.Variable != nil:
+		s.field, seen = a.inValue(g.Variable, g.Offset, addr, p)
 	case t == nil || seen.layout != nil:
 	case t.Kind == reflect.Map && seen.role == asMap:
 		return s, a.typed(t, addr, p)
@@ -123,7 +177,8 @@ func (a *analysis) leaveGlobal(root goruntime.Root, p goruntime.Pointer, seen vi
 // fills reports whether p points to an object that was allocated for one t.
 func (a *analysis) fills(t *goruntime.Type, p goruntime.Pointer) bool {
 	size := a.heap.Size(p.To)
-	return p.Value == a.heap.Addr(p.To) && t.Size <= size && size < 2*t.Size && (t.PtrBytes > 0) == a.heap.HasPointers(p.To)
+	return p.Value == a.heap.Addr(p.To) && t.Size <= size && size < 2*t.Size && (t.PtrBytes > 0) == a.heap.HasPointers(p.To) &&
+		a.types.couldBe(t, p.Value)
 }
 
 // rootName says what a group is. A global with no symbol goes by a function that uses it.
@@ -147,6 +202,27 @@ func (a *analysis) rootName(g *group) string {
 		return strings.TrimSpace("cleanup " + g.name)
 	}
 	return "the runtime"
+}
+
+// shorten joins a step to the one before it where that says nothing of its own: a slice that the
+// path goes through, a pointer to an interface, or an interface's copy of a value.
+func shorten(steps []step) (short []step) {
+	for _, s := range steps {
+		if n := len(short) - 1; n >= 0 && short[n].leadsOnTo(s) {
+			short[n].field, short[n].name = short[n].field+s.field, s.name
+		} else {
+			short = append(short, s)
+		}
+	}
+	return short
+}
+
+func (s step) leadsOnTo(next step) bool {
+	isField := strings.HasPrefix(s.field, ".")
+	if next.field == "" {
+		return next.name == s.name || isField && strings.HasPrefix(s.name, "*")
+	}
+	return isField && strings.HasPrefix(s.name, "[]") && strings.HasPrefix(next.field, elementField)
 }
 
 // A run is a stretch of steps that repeats, as the links of a list do.

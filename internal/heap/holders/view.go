@@ -38,6 +38,21 @@ type view struct {
 	length uint64
 	// levels counts the pointers from here to a map's groups.
 	levels int
+	// function is a closure's.
+	function string
+	// guessed reports that the type is only the likeliest, or follows from one that is.
+	guessed bool
+}
+
+// guessMark follows the name of a type that is not sure.
+const guessMark = "?"
+
+// marked is the name as it is shown.
+func (v view) marked(name string) string {
+	if v.guessed && name != "" {
+		return name + guessMark
+	}
+	return name
 }
 
 func (v view) isInside() bool     { return v.role >= inMap }
@@ -52,6 +67,14 @@ const (
 
 // follow reads the pointer p, which lies at addr in an object seen as from.
 func (a *analysis) follow(from view, addr uint64, p goruntime.Pointer) (field string, to view) {
+	field, to = a.read(from, addr, p)
+	if from.guessed && (to.isInside() || to.name != a.untyped(addr, p).name) {
+		to.guessed = true
+	}
+	return field, to
+}
+
+func (a *analysis) read(from view, addr uint64, p goruntime.Pointer) (field string, to view) {
 	switch from.role {
 	case asClosure:
 		return capturedField, a.untyped(addr, p)
@@ -62,14 +85,20 @@ func (a *analysis) follow(from view, addr uint64, p goruntime.Pointer) (field st
 		return "", a.untyped(addr, p)
 	case asMap, inMap:
 		if from.levels > 0 {
-			return "", view{role: inMap, layout: from.layout, addr: p.Value, levels: from.levels - 1}
+			inside := view{role: inMap, layout: from.layout, addr: p.Value, levels: from.levels - 1}
+			if a.heap.BucketMaps && from.role == asMap && addr-from.addr == bucketExtraAt {
+				inside.levels = 1
+			}
+			return "", inside
 		}
-		field, to = a.inElement(from, addr, p)
+		if field, to = a.inElement(from, addr, p); field == ".overflow" {
+			return "", view{role: inMap, layout: from.layout, addr: p.Value}
+		}
 		return slotField(field), to
 	case asTrie, inTrie:
 		offset := addr - from.addr
 		switch {
-		case uint8(a.word(from.addr)) == 0 || offset == trieOverflowAt:
+		case a.byte(from.addr) == 0 || offset == trieOverflowAt:
 			return "", view{role: inTrie, addr: p.Value}
 		case offset < trieValueAt:
 			return keyField, a.untyped(addr, p)
@@ -80,9 +109,46 @@ func (a *analysis) follow(from view, addr uint64, p goruntime.Pointer) (field st
 		return elementField + field, to
 	}
 	if from.layout == nil || addr < from.addr || addr-from.addr >= from.layout.Size {
-		return "", a.untyped(addr, p)
+		return a.besidePart(from, addr, p)
 	}
 	return a.inValue(from.layout, addr-from.addr, addr, p)
+}
+
+// besidePart reads a pointer that lies outside what is known of its object. A pointer to a field
+// keeps all of the struct, so the path goes on by another field, which is given with its struct.
+func (a *analysis) besidePart(from view, addr uint64, p goruntime.Pointer) (string, view) {
+	if o, ok := a.heap.Find(addr); ok && from.layout != nil {
+		whole, sure := a.heap.TypeOf(o), true
+		if whole == nil {
+			whole, sure = a.types.recognise(o)
+		}
+		if whole != nil && sure && whole.Kind == reflect.Struct {
+			field, to := a.inValue(whole, (addr-a.heap.Addr(o))%whole.Size, addr, p)
+			return "(" + whole.Name + ")" + field, to
+		}
+	}
+	return "", a.untyped(addr, p)
+}
+
+// isPart reports whether a view is of one field or element of its object.
+func (a *analysis) isPart(v view, o goruntime.Object) bool {
+	return v.role == asValue && v.layout != nil && a.heap.HasPointers(o) &&
+		(v.addr != a.heap.Addr(o) || a.heap.Size(o) > v.layout.Size+max(v.layout.Size/4, tinyBlock)+wordSize)
+}
+
+// isVague reports whether a view has no type, though its object's layout may tell one.
+func (a *analysis) isVague(v view, o goruntime.Object) bool {
+	return v.role == asValue && v.name == "" && a.heap.HasPointers(o)
+}
+
+// identify gives a vague view the type that the object's layout tells. The functions hold the object.
+func (a *analysis) identify(v view, o goruntime.Object, functions ...string) view {
+	if a.isVague(v, o) {
+		if t, sure := a.types.recognise(o, functions...); t != nil {
+			return view{name: "*" + t.Name, layout: t, addr: a.heap.Addr(o), guessed: !sure}
+		}
+	}
+	return v
 }
 
 func (a *analysis) inElement(from view, addr uint64, p goruntime.Pointer) (string, view) {
@@ -110,8 +176,12 @@ func slotField(field string) string {
 func (a *analysis) inValue(t *goruntime.Type, offset, addr uint64, p goruntime.Pointer) (field string, to view) {
 	for t != nil {
 		switch {
-		case t.Name == "sync.Map" && a.isTrieNode(p.To):
+		case t.Name == syncPool && a.isPool(p.To):
+			return field, a.byLayout(addr, p)
+		case t.Name == syncMap && a.isTrieNode(p.To):
 			return field, view{role: asTrie, name: t.Name, addr: p.Value}
+		case t.Name == syncMap && fieldAt(t, offset).Name == "dirty":
+			return field, a.typed(fieldAt(t, offset).Type, addr, p)
 		case t.PkgPath == "sync/atomic" && strings.HasPrefix(t.Name, "atomic.Pointer[") && len(t.Fields()) > 0:
 			// Its first field, [0]*T, is there to mention T.
 			if mention := t.Fields()[0].Type; mention != nil {
@@ -154,7 +224,7 @@ func (a *analysis) typed(t *goruntime.Type, addr uint64, p goruntime.Pointer) vi
 	case reflect.String:
 		return view{name: t.Name, addr: p.Value}
 	case reflect.Map:
-		return view{role: asMap, name: t.Name, layout: t.Group(), addr: p.Value, levels: a.mapLevels(p.Value)}
+		return a.mapView(t.Name, t.Group(), p.Value)
 	case reflect.Chan:
 		return view{role: asChannel, name: t.Name, layout: t.Elem(), addr: p.Value}
 	case reflect.Interface:
@@ -228,6 +298,9 @@ func (a *analysis) fits(t *goruntime.Type, p goruntime.Pointer) bool {
 // byLayout makes what it can of the object itself.
 func (a *analysis) byLayout(addr uint64, p goruntime.Pointer) view {
 	o, start := p.To, a.heap.Addr(p.To)
+	if a.isPool(o) {
+		return view{name: syncPool, addr: start}
+	}
 	if t := a.heap.TypeOf(o); t != nil && t.Size > 0 {
 		length, isSlice := a.sliceLength(addr, p, t.Size)
 		if isSlice || a.heap.Size(o) >= 2*t.Size {
@@ -239,19 +312,20 @@ func (a *analysis) byLayout(addr uint64, p goruntime.Pointer) view {
 		return view{addr: start}
 	}
 	if function := a.heap.ClosureFunc(start); function != "" {
-		return view{role: asClosure, name: "func " + shortName(function), addr: start}
+		return view{role: asClosure, name: "func " + shortName(function), addr: start, function: function}
 	}
 	if groups, ok := a.mapGroups(o); ok {
 		group := a.heap.TypeOf(groups)
-		return view{role: asMap, name: cmp.Or(mapNameOf(group), "map"), layout: group, addr: start, levels: a.mapLevels(start)}
+		if mapNameOf(group) == "" {
+			group = nil
+		}
+		return a.mapView(cmp.Or(mapNameOf(group), "map"), group, start)
 	}
 	if elem := a.channelElem(o); elem != nil {
 		return view{role: asChannel, name: "chan " + elem.Name, layout: elem, addr: start}
 	}
-	if a.isTrieRoot(o) {
-		if _, ok := a.trieEntries(o); ok {
-			return view{role: asTrie, name: "sync.Map", addr: start}
-		}
+	if a.isTrieRoot(o) && a.isSyncMap(o) {
+		return view{role: asTrie, name: syncMap, addr: start}
 	}
 	return view{addr: start}
 }

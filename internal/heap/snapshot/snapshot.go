@@ -26,10 +26,19 @@ type Info struct {
 	// Executable is the program's path, as the process sees it.
 	Executable string    `json:"executable"`
 	Taken      time.Time `json:"taken"`
+	// Started is when the process began. The earliest snapshots lack it.
+	Started time.Time `json:"started,omitzero"`
 	// Pause is how long the process was stopped.
 	Pause time.Duration `json:"pause_ns"`
 	// Copied is how many bytes of memory the snapshot holds.
 	Copied uint64 `json:"copied_bytes"`
+}
+
+// IsSameProcess reports whether two snapshots are of one run. In a container every run has the same id.
+func (i Info) IsSameProcess(other Info) bool {
+	const drift = 2 * time.Second // The boot time, from which a start is counted, follows the clock.
+	return i.PID == other.PID && i.Executable == other.Executable &&
+		(i.Started.IsZero() || other.Started.IsZero() || i.Started.Sub(other.Started).Abs() <= drift)
 }
 
 // A Range is a run of addresses in the process.

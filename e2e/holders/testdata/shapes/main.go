@@ -17,7 +17,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-	"weak"
 )
 
 // secret is in every record, and must be in no report.
@@ -69,12 +68,9 @@ var (
 	concurrent sync.Map
 	current    atomic.Pointer[store]
 	array      [500]*[4096]byte
-	cleaned    *link
 	finalized  *link
 	left       []*record
 	right      map[int]*record
-	strong     []*record
-	weaklings  []weak.Pointer[record]
 	garbage    [2]atomic.Pointer[link]
 	tagged     struct {
 		kind    reflect.Type
@@ -227,12 +223,6 @@ func shapeTimers() {
 func shapeTagged() { tagged.kind, tagged.records = reflect.TypeFor[uint8](), records(6_500) }
 
 //go:noinline
-func shapeCleanup() {
-	cleaned = &link{}
-	runtime.AddCleanup(cleaned, func(all []*record) { fmt.Println(len(all)) }, records(9_500))
-}
-
-//go:noinline
 func shapeFinalizer() {
 	finalized = &link{}
 	captured := records(7_500)
@@ -246,11 +236,6 @@ func shapeShared() {
 		right[i] = left[i]
 	}
 }
-
-// shapeWeak's records stay the strong slice's alone, though weak pointers lead to them too.
-//
-//go:noinline
-func shapeWeak() { strong = records(10_500) }
 
 func liveHeap() int64 {
 	runtime.GC()
@@ -302,14 +287,10 @@ func main() {
 	measure("Timer", shapeTimer)
 	measure("Timers", shapeTimers)
 	measure("Tagged", shapeTagged)
-	measure("Cleanup", shapeCleanup)
 	measure("Finalizer", shapeFinalizer)
 	measure("Shared", shapeShared)
-	measure("Weak", shapeWeak)
+	measureNewer()
 	measure("List", shapeList)
-	for _, r := range strong[:2_000] {
-		weaklings = append(weaklings, weak.Make(r))
-	}
 	fmt.Println("ready", liveHeap())
 
 	if len(os.Args) > 1 && os.Args[1] == "churn" {
@@ -326,5 +307,5 @@ func main() {
 		measure("Growth", shapeMap)
 	}
 	// The linker drops a variable that nothing reads.
-	fmt.Println(slice, head, cycle, queue, stringer, closure(), channel, array, cleaned, finalized, weaklings)
+	fmt.Println(slice, head, cycle, queue, stringer, closure(), channel, array, finalized, newerVariables())
 }

@@ -1,0 +1,162 @@
+package holders
+
+import (
+	"bufio"
+	"container/list"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"runtime"
+	"strconv"
+	"sync"
+)
+
+// childVariable makes the test binary the program below, which the tests capture.
+const childVariable = "CAULK_TEST_CHILD"
+
+// The sizes of its collections at the start, and what each line on standard input adds or replaces.
+const (
+	startEntries = 2000
+	stepEntries  = 100
+	stores       = 4
+)
+
+type pod struct {
+	name string
+	spec *[512]byte
+}
+
+//go:noinline
+func getPod(i int) *pod { return &pod{"pod-" + strconv.Itoa(1e6+i), new([512]byte)} }
+
+// A controller is small, so it carries no type, and only its goroutine's receiver leads to it.
+type controller struct {
+	mu                  sync.Mutex
+	recent, byName      map[string]*pod
+	deletedPods, leases sync.Map
+	history             []*pod
+	next                int
+}
+
+//go:noinline
+func (c *controller) noteDeleted(p *pod) { c.deletedPods.Store(p.name, p) }
+
+//go:noinline
+func (c *controller) noteLease(i int) { c.leases.Store(i+1000, getPod(i)) }
+
+//go:noinline
+func (c *controller) index(p *pod) { c.byName[p.name] = p }
+
+//go:noinline
+func (c *controller) remember(p *pod) { c.recent[p.name] = p }
+
+//go:noinline
+func (c *controller) log(p *pod) { c.history = append(c.history, p) }
+
+//go:noinline
+func (c *controller) run(steps <-chan int, done chan<- bool) {
+	for n := range steps {
+		c.mu.Lock()
+		for range n {
+			c.noteDeleted(getPod(c.next))
+			c.log(getPod(c.next))
+			c.remember(getPod(c.next))
+			delete(c.recent, getPod(c.next-startEntries).name)
+			if c.next < startEntries {
+				c.index(getPod(c.next))
+				c.noteLease(c.next)
+			}
+			c.next++
+		}
+		c.mu.Unlock()
+		runtime.GC()
+		done <- true
+	}
+}
+
+// An lru reaches each value through its map and through its list.
+type lru struct {
+	items map[int]*list.Element
+	order *list.List
+}
+
+type store struct{ items map[string]any }
+
+var (
+	cache     *lru
+	busy      sync.Map
+	ranged    map[int]*pod
+	allStores []*store
+	// pooled leads to the moved map too, by a shorter path than any other.
+	pooled  sync.Pool
+	first   *struct{ via *struct{ moved map[int]*pod } }
+	second  map[int]*pod
+	forever = make(chan bool)
+)
+
+func pods(n int) map[int]*pod {
+	all := map[int]*pod{}
+	for i := range n {
+		all[i] = getPod(i)
+	}
+	return all
+}
+
+//go:noinline
+func hold(values ...any) {
+	<-forever
+	runtime.KeepAlive(values)
+}
+
+//go:noinline
+func fillGlobals(parked chan<- bool) {
+	cache = &lru{map[int]*list.Element{}, list.New()}
+	for i := range startEntries + 1 {
+		cache.items[i] = cache.order.PushBack(getPod(i))
+	}
+	for i := range startEntries + 2 {
+		busy.Store(i+1000, getPod(i))
+	}
+	ranged = pods(startEntries + 3)
+	go busy.Range(func(_, _ any) bool { parked <- true; return <-forever })
+	go func() {
+		for range ranged {
+			parked <- true
+			<-forever
+		}
+	}()
+	first = &struct{ via *struct{ moved map[int]*pod } }{&struct{ moved map[int]*pod }{pods(startEntries + 4)}}
+	go hold(first.via.moved)
+
+	// Many shared objects of a store's size hang from the same slice as the few stores.
+	var others []*http.Header
+	for range stores {
+		s := &store{map[string]any{}}
+		for i := range startEntries {
+			others = append(others, new(http.Header))
+			s.items[strconv.Itoa(i)] = others[len(others)-1]
+		}
+		allStores = append(allStores, s)
+	}
+	go hold(others)
+}
+
+func runChild() {
+	runtime.MemProfileRate = 0
+	steps, done := make(chan int), make(chan bool)
+	go (&controller{recent: map[string]*pod{}, byName: map[string]*pod{}}).run(steps, done)
+	fillGlobals(done)
+	_, _ = <-done, <-done
+	steps <- startEntries
+	<-done
+	pooled.Put(first.via.moved)
+	fmt.Println("ready")
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		second, first = first.via.moved, nil
+		steps <- stepEntries
+		<-done
+		fmt.Println("ready")
+	}
+	_, _ = fmt.Fprintln(io.Discard, cache, allStores, second, pooled.Get())
+}
