@@ -22,10 +22,13 @@ const (
 	// maxRows bounds the rows of a text's tables, its containers and its stacks. A large cluster has
 	// 150,000 pods, and a large program's profile 20,000 functions.
 	maxRows = 300_000
+	// maxCells bounds the readings in tables with a header. A dashboard exports a few thousand for each pod.
+	maxCells = 100_000
 )
 
 const (
 	errTooManyPieces = limitError("holds more than the limit of 30,000 tables, dumps and readings for one text; give only a part of it")
+	errTooManyCells  = limitError("holds more than the limit of 100,000 readings in tables for one text; give only the program in question")
 	errTooManyRows   = limitError("holds more than the limit of 300,000 rows, stacks and containers for one text; give only a part of it")
 )
 
@@ -58,8 +61,8 @@ type document struct {
 	containers []evidence.Container
 	kills      []evidence.Kill
 	warnings   []evidence.Warning
-	// rows counts towards maxRows.
-	rows int
+	// rows, series and cells count towards their limits.
+	rows, series, cells int
 
 	// Either of parts and err finishes the document.
 	parts []*part
@@ -67,6 +70,8 @@ type document struct {
 }
 
 func (d *document) finish(parts []*part, err error) { d.parts, d.err = parts, err }
+
+func (d *document) finished() bool { return d.full() || d.parts != nil }
 
 func (d *document) split() {
 	var err error
@@ -122,6 +127,10 @@ func (d *document) full() bool {
 		d.err = errTooManyPieces
 	case d.rows > maxRows:
 		d.err = errTooManyRows
+	case d.series > maxSeries:
+		d.err = errTooManySeries
+	case d.cells > maxCells:
+		d.err = errTooManyCells
 	}
 	return d.err != nil
 }

@@ -3,7 +3,9 @@ package read
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/caulk-dev/caulk/internal/read/cgroup"
 	"github.com/caulk-dev/caulk/internal/read/page"
@@ -59,7 +61,7 @@ const (
 func (d *document) eachBlock(classify func(line string) (kind lineKind, key string), visit func(block)) {
 	var b block
 	end := func() {
-		if b.kind > anyLine {
+		if b.kind > anyLine && !d.full() {
 			visit(b)
 		}
 		b = block{}
@@ -87,10 +89,8 @@ func (d *document) eachBlock(classify func(line string) (kind lineKind, key stri
 			b.from, b.keys = i, map[string]bool{}
 		}
 		if b.kind, b.to = max(b.kind, kind), i; key != "" {
-			if b.keys[key] = true; len(b.keys) > maxSeries {
-				d.err = errTooManySeries
-				return
-			}
+			b.keys[key] = true
+			d.series = max(d.series, len(b.keys))
 		}
 	}
 	end()
@@ -185,11 +185,20 @@ func (d *document) above(i int) int {
 	return -1
 }
 
-var (
-	metricName = regexp.MustCompile(`^[a-zA-Z_][\w:]*$`)
-	// metricEnding is how the names of metrics end by convention, and those of memory.stat do not.
-	metricEnding = regexp.MustCompile(`_\w+_(total|bytes|seconds|count|entries|depth)$`)
-)
+// isMetricName spares a million lines a regular expression, as isOnlyMetric does.
+func isMetricName(name string) bool {
+	return name != "" && !isNumber(name) && !strings.ContainsFunc(name, func(r rune) bool {
+		return r > unicode.MaxASCII || !inIdentifier(byte(r)) && r != '_' && r != ':'
+	})
+}
+
+// isOnlyMetric reports whether a series has labels, or a name such as metrics have and memory.stat's keys do not.
+func isOnlyMetric(sample sampleLine) bool {
+	name := sample.name()
+	last := strings.LastIndexByte(name, '_')
+	return strings.Contains(sample.series, `="`) || last > 0 && strings.Contains(name[:last], "_") &&
+		slices.Contains([]string{"total", "bytes", "seconds", "count", "entries", "depth"}, name[last+1:]) || metricsOnly.MatchString(name[:min(len(name), len("container_memory_"))])
+}
 
 func classifyCounterLine(line string) (lineKind, string) {
 	if strings.HasPrefix(line, "# TYPE ") || strings.HasPrefix(line, "# HELP ") || strings.HasPrefix(line, "# UNIT ") || line == "# EOF" {
@@ -198,15 +207,18 @@ func classifyCounterLine(line string) (lineKind, string) {
 		}
 		return metricLine, ""
 	}
+	if last := line[len(line)-1]; !strings.Contains("0123456789Nf", string(last)) && !strings.Contains(line, "#") {
+		return otherLine, "" // It ends in no number, NaN or Inf.
+	}
 	key, _, isCounter := cgroup.SplitCounter(line)
 	if isCounter && cgroup.IsKey(key) {
 		return counterLine, key
 	}
 	sample, ok := splitSample(line)
-	switch name := sample.name(); {
-	case ok && metricName.MatchString(name) && (metricsOnly.MatchString(sample.series) || metricEnding.MatchString(name)):
+	switch ok = ok && isMetricName(sample.name()); {
+	case ok && isOnlyMetric(sample):
 		return metricLine, sample.series
-	case ok && metricName.MatchString(name):
+	case ok:
 		return anyLine, sample.series
 	case isCounter:
 		return anyLine, key

@@ -40,9 +40,9 @@ func (d *document) findTop() {
 }
 
 func (d *document) findTables() {
-	tables, tooMany := named.FindTables(d.Lines, filepath.Base(d.file), maxRows-d.rows)
-	if tooMany {
-		d.err = errTooManyRows
+	tables, cells := named.FindTables(d.Lines, filepath.Base(d.file), maxCells)
+	if d.cells = cells; d.full() {
+		return
 	}
 	var readings []named.Reading
 	var zombies named.Reading

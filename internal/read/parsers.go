@@ -8,41 +8,48 @@ import (
 	"github.com/caulk-dev/caulk/internal/read/saved"
 )
 
-// A parser reads one format. It finishes the document if the format is the whole file. Otherwise it
-// takes the lines of each piece that it finds off the page, and adds what they say.
+// A parser reads one format, and adds what it says to the document.
 type parser struct {
-	// reads names the format for a user, or is empty for a step that needs no mention.
+	// reads names the format for a user, or is empty if it needs no mention.
 	reads string
 	parse func(*document)
+	scope scope
 }
 
-// parsers run in this order until one finishes the document. Among those that search a page, the
-// strictest come first, and one that may quote another format comes before it.
-var parsers = [...]parser{
-	{"", whole(func(d *document) (*part, error) { return parseBundle(d.data) })},
-	{"heap and goroutine profiles", whole(func(d *document) (*part, error) { return parseProfile(d.data, d.table) })},
-	{"", (*document).decode},
-	{"", whole(parseNamedCgroup)},
-	{"", whole(parseMistake)},
-	{"", whole(parseNamedManifest)},
-	{"Prometheus metrics", whole(func(d *document) (*part, error) { return parseMetrics(d.text) })},
+// A scope says how much of a file a format is.
+type scope uint8
 
-	{"", (*document).split},
-	{"Go's out-of-memory crash", (*document).findCrashes},
-	{"gctrace", (*document).findCycles},
-	{"goroutine dumps", (*document).findDumps},
-	{"pprof's reports", (*document).findPprof},
-	{"OOM-kill messages", (*document).findKills},
-	{"a process's status or smaps", (*document).findProcessFiles},
-	{"kubectl describe", (*document).findDescriptions},
-	{"Kubernetes manifests", (*document).findManifests},
-	{"", (*document).findFragments},
-	{"kubectl top", (*document).findTop},
-	{"", (*document).findBareNumbers},
-	{"a cgroup's memory files", (*document).findCounters},
-	{"ps, top, pmap, docker stats, tables with a header", (*document).findTables},
-	{"labelled figures such as MemStats", (*document).findLabelled},
-	{"", (*document).conclude},
+const (
+	// A parser of a wholeFile finishes the document, unless the file is of another format.
+	wholeFile scope = iota
+	// A parser of someLines takes each piece that it finds off the page.
+	someLines
+)
+
+// parsers run in this order until one finishes the document. The strictest come first, and one that
+// may quote another format comes before it.
+var parsers = [...]parser{
+	{"", whole(func(d *document) (*part, error) { return parseBundle(d.data) }), wholeFile},
+	{"heap and goroutine profiles", whole(func(d *document) (*part, error) { return parseProfile(d.data, d.table) }), wholeFile},
+	{"", (*document).decode, wholeFile},
+	{"", whole(parseNamedCgroup), wholeFile},
+	{"", whole(parseMistake), wholeFile},
+	{"", whole(parseNamedManifest), wholeFile},
+	{"Prometheus metrics", whole(func(d *document) (*part, error) { return parseMetrics(d.text) }), wholeFile},
+	{"Go's out-of-memory crash", (*document).findCrashes, someLines},
+	{"gctrace", (*document).findCycles, someLines},
+	{"goroutine dumps", (*document).findDumps, someLines},
+	{"pprof's reports", (*document).findPprof, someLines},
+	{"OOM-kill messages", (*document).findKills, someLines},
+	{"a process's status or smaps", (*document).findProcessFiles, someLines},
+	{"kubectl describe", (*document).findDescriptions, someLines},
+	{"Kubernetes manifests", (*document).findManifests, someLines},
+	{"", (*document).findFragments, someLines},
+	{"kubectl top", (*document).findTop, someLines},
+	{"", (*document).findBareNumbers, someLines},
+	{"a cgroup's memory files", (*document).findCounters, someLines},
+	{"ps, top, pmap, docker stats, tables with a header", (*document).findTables, someLines},
+	{"labelled figures such as MemStats", (*document).findLabelled, someLines},
 }
 
 // whole makes a parser of a function that reads a whole file, or returns errUnknown.
@@ -88,10 +95,18 @@ func (r reader) parse(file string, data []byte) ([]*part, error) {
 		return nil, err
 	}
 	d := &document{reader: r, file: file, data: data}
-	for _, p := range parsers {
-		if p.parse(d); d.full() || d.parts != nil {
-			break
+	for i, p := range parsers {
+		if p.scope == someLines && d.Page == nil && !d.finished() {
+			if d.refuseEarly(parsers[i:]); !d.finished() {
+				d.split()
+			}
 		}
+		if !d.finished() {
+			p.parse(d)
+		}
+	}
+	if !d.finished() {
+		d.conclude()
 	}
 	if d.err != nil {
 		return nil, d.err

@@ -3,6 +3,7 @@
 package cgroup
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -43,15 +44,16 @@ var keys = map[evidence.Figure][]string{
 	evidence.OOMKills:        {"oom_kill"},
 }
 
-// IsKey reports whether a key gives a figure.
-func IsKey(key string) bool {
-	for _, candidates := range keys {
-		if slices.Contains(candidates, key) {
-			return true
-		}
+var allKeys = func() map[string]bool {
+	all := map[string]bool{"hierarchical_memory_limit": true, "slab": true}
+	for _, key := range slices.Concat(slices.Collect(maps.Values(keys))...) {
+		all[key] = true
 	}
-	return key == "hierarchical_memory_limit" || key == "slab"
-}
+	return all
+}()
+
+// IsKey reports whether a key gives a figure.
+func IsKey(key string) bool { return allKeys[key] }
 
 // Figures returns the figures that the counters give.
 func (c Counters) Figures() evidence.Figures {

@@ -28,7 +28,6 @@ var (
 		"Name", "Namespace", "Containers", "Init Containers", "Container ID", "Image", "State", "Last State", "Reason",
 		"Restart Count", "Limits",
 	}
-	keyPattern   = regexp.MustCompile(`^[A-Za-z][\w./()-]*( [A-Za-z][\w()-]*){0,2}$`)
 	mountPattern = regexp.MustCompile(`^(/\S*) from (\S+) \(`)
 )
 
@@ -58,10 +57,27 @@ func FindDescriptions(lines []string, most int) []Description {
 // field splits "Key:  value". The key is empty for any other line.
 func field(line string) (key, value string) {
 	key, value, ok := strings.Cut(strings.TrimSpace(line), ":")
-	if !ok || (value != "" && value[0] != ' ' && value[0] != '\t') || !keyPattern.MatchString(key) {
+	if !ok || (value != "" && value[0] != ' ' && value[0] != '\t') || !isKey(key) {
 		return "", ""
 	}
 	return key, strings.TrimSpace(value)
+}
+
+// isKey reports whether a text is up to three words, each of which starts with a letter.
+func isKey(text string) bool {
+	words := 0
+	for i := range len(text) {
+		c := text[i]
+		letter := 'a' <= c|' ' && c|' ' <= 'z'
+		if i == 0 || text[i-1] == ' ' {
+			if words++; !letter {
+				return false
+			}
+		} else if !letter && strings.IndexByte(" 0123456789_./()-", c) < 0 {
+			return false
+		}
+	}
+	return words > 0 && words <= 3 && !strings.HasSuffix(text, " ")
 }
 
 // namesContainer reports whether a line is the heading of a container.

@@ -61,21 +61,22 @@ func (r row) cell(column int) string {
 }
 
 // FindTables returns the tables in lines, in order. The title, such as a file's name, may say what
-// columns with unknown names hold. It stops at more than most cells of figures, and reports whether it did.
-func FindTables(lines []string, title string, most int) (tables []Table, tooMany bool) {
-	for i := 0; i < len(lines); i++ {
-		t, ok := headed(lines, i, title, &most)
-		if !ok && most >= 0 {
-			t, ok = headless(lines, i, &most)
-		}
-		if most < 0 {
-			return nil, true
+// columns with unknown names hold. It counts their readings, and stops at more than most.
+func FindTables(lines []string, title string, most int) (tables []Table, count int) {
+	left := most
+	for i := 0; i < len(lines) && left >= 0; i++ {
+		t, ok := headed(lines, i, title, &left)
+		if !ok && left >= 0 {
+			t, ok = headless(lines, i, &left)
 		}
 		if ok {
-			tables, i = append(tables, t), t.To
+			i = t.To
+		}
+		if t.holdsAny() {
+			tables = append(tables, t)
 		}
 	}
-	return tables, false
+	return tables, most - left
 }
 
 // headed reads the table whose header is at a line, by the first way of splitting it that makes sense.
@@ -93,7 +94,11 @@ func headed(lines []string, at int, title string, most *int) (Table, bool) {
 			continue
 		}
 		to := g.gather(lines, at+1, most, func(line string) []string { return fit(split(line, separator), columns, separator) })
-		if t := g.read(lines, title); len(g.rows) > 0 && t.holdsAny() {
+		if *most < 0 {
+			break
+		}
+		// A table of something else is passed over whole, since each of its rows could be taken for a header.
+		if t := g.read(lines, title); t.holdsAny() || separator == "|" && len(g.rows) > 0 {
 			t.From, t.To, t.What = at, max(t.To, to), "table"
 			return t, true
 		}
@@ -222,8 +227,8 @@ func headless(lines []string, at int, most *int) (Table, bool) {
 		g := grid{header: layout.row.SubexpNames(), aligned: true}
 		to := g.gather(lines, at, most, layout.row.FindStringSubmatch)
 		t := g.read(lines, "")
-		t.From, t.To, t.What = at, max(t.To, to), layout.what
-		return t, t.holdsAny()
+		t.From, t.To, t.What = at, max(t.To, to, at), layout.what
+		return t, true
 	}
 	return Table{}, false
 }
