@@ -401,12 +401,13 @@ func TestRecordsWithOnlyAddressesGetAWarning(t *testing.T) {
 }
 
 func TestALongTextIsRefusedOnlyIfItIsPastALimit(t *testing.T) {
+	const kill = "web invoked oom-killer\n" + killLine
 	padding := strings.Repeat(strings.Repeat("-", 9999)+"\n", 900)
-	if _, err := paste(strings.Repeat(killLine, 31_000) + padding); err == nil || !strings.Contains(err.Error(), "limit of 30,000") {
+	if _, err := paste(strings.Repeat(kill, 31_000) + padding); err == nil || !strings.Contains(err.Error(), "limit of 30,000") {
 		t.Errorf("error is %v", err)
 	}
 	// At the rate of its start, this one would be past the limit too.
-	if e := pasted(t, strings.Repeat(killLine, 3000)+padding+padding); len(e.Kills) != 3000 {
+	if e := pasted(t, strings.Repeat(kill, 3000)+padding+padding); len(e.Kills) != 3000 {
 		t.Errorf("%d kills", len(e.Kills))
 	}
 }

@@ -94,6 +94,7 @@ func (p *Process) Collect(context.Context) collect.Sample {
 	r.file(p.path("status"))
 	r.file(p.path("smaps_rollup"))
 	p.readFigures(&r)
+	p.readZombies(&r)
 	p.readCgroup(&r)
 	// Asked last, since only then is it sure that every file was this process's.
 	if end := p.ended(); end != nil {

@@ -15,8 +15,8 @@ const crashReach = 80
 
 var (
 	outOfMemory = regexp.MustCompile(`^fatal error: (?:runtime: )?(?:out of memory|cannot allocate memory)`)
-	// refused comes just before that message. Its block is the request, rounded up to 4 MiB.
-	refused = regexp.MustCompile(`^runtime: out of memory: cannot allocate (\d{1,16})-byte block \((\d{1,16}) in use\)`)
+	// refused comes just before that message. Its size is the request, rounded up to as much as 4 MiB.
+	refused = regexp.MustCompile(`^runtime: (?:out of memory: cannot allocate|VirtualAlloc of) (\d{1,16})(?:-byte block \((\d{1,16}) in use| bytes)`)
 	// allocation has the request as its first argument. One with a question mark was lost in a register.
 	allocation = regexp.MustCompile(`^runtime\.(?:mallocgc\w*|largeAlloc)\(0x([0-9a-f]{1,13})[,)]`)
 )
@@ -31,7 +31,7 @@ func FindCrashes(lines []string, most int) (crashes []evidence.Crash) {
 		crash := evidence.Crash{Origin: evidence.Origin{Line: i}}
 		for _, line := range lines[max(i-2, 0):i] {
 			if m := refused.FindStringSubmatch(trim(line)); m != nil {
-				crash.Request, _ = strconv.ParseFloat(m[1], 64) // The pattern admits only numbers.
+				crash.Request, _ = strconv.ParseFloat(m[1], 64) // The pattern admits only numbers, or nothing.
 				crash.InUse, _ = strconv.ParseFloat(m[2], 64)
 			}
 		}

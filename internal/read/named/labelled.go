@@ -126,12 +126,12 @@ func (p *printout) read(lines []string, from int) (to int) {
 	return to
 }
 
-// isOtherField reports whether a line is a field that is not read, or the wrapped end of a list of pauses.
+// isOtherField reports whether a line is a field that is not read, or a part of a list of pauses or size classes.
 func isOtherField(line string) bool {
 	name := span(line, func(c byte) bool { return isLetter(c) || c == '-' || c == '_' })
 	rest := strings.TrimLeft(line[name:], "\" \t")
 	if name == 0 {
-		return line != "" && strings.Trim(line, "0123456789] ") == ""
+		return line != "" && strings.Trim(line, "0123456789[]{}, ") == ""
 	}
 	value := strings.TrimLeft(rest, "=:| \t")
 	return value != rest && value != "" && (isDigit(value[0]) || value[0] == '[' || strings.HasPrefix(value, "true") || strings.HasPrefix(value, "false"))
