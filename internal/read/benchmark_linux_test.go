@@ -2,7 +2,9 @@ package read_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -14,51 +16,76 @@ import (
 	"github.com/google/pprof/profile"
 )
 
-// The targets for a long series.
+// The targets for the profiles of an old, large program.
 const (
-	manyProfiles = 1000
-	fewProfiles  = 100
-	maxOfPprof   = 1
-	maxOfFew     = 12
+	manyProfiles, manyStacks = 200, 20_000
+	// A series that is so many times smaller, in snapshots or in stacks, shows whether the cost is linear.
+	smaller    = 5
+	maxOfPprof = 0.25
+	// maxOfSmaller allows a fifth for caches, which hold the smaller series better.
+	maxOfSmaller = 1.2 * smaller
 	maxPeakMiB   = 200
 )
 
-// BenchmarkThousandProfiles runs the built command beside go tool pprof, and fails if it misses a
+// BenchmarkLargeProfiles runs the built command beside go tool pprof, and fails if it misses a
 // target. Times are the best of the rounds, and the peak memory is the worst.
-func BenchmarkThousandProfiles(b *testing.B) {
+func BenchmarkLargeProfiles(b *testing.B) {
 	caulk := buildCaulk(b)
-	manyDir, fewDir := b.TempDir(), b.TempDir()
-	paths := writeSeries(b, manyDir)
-	// Every tenth, so that both series have profiles of the same sizes.
-	for i := 0; i < manyProfiles; i += manyProfiles / fewProfiles {
-		must(b, os.Link(paths[i], filepath.Join(fewDir, filepath.Base(paths[i]))))
+	fullDir, shortDir, narrowDir := b.TempDir(), b.TempDir(), b.TempDir()
+	paths := writeSeries(b, fullDir, manyStacks)
+	writeSeries(b, narrowDir, manyStacks/smaller)
+	// Every fifth, so that both series have profiles of the same sizes.
+	for i := 0; i < manyProfiles; i += smaller {
+		must(b, os.Link(paths[i], filepath.Join(shortDir, filepath.Base(paths[i]))))
 	}
 	top := []string{"tool", "pprof", "-top", "-symbolize=none"}
 	measure(b, "go", append(top, paths[0])...) // Go builds pprof on first use.
 
-	var many, few, pprof cost
+	var full, short, narrow, pprof, unpacking cost
 	for b.Loop() {
-		few.add(measure(b, caulk, "diagnose", fewDir))
-		many.add(measure(b, caulk, "diagnose", manyDir))
+		short.add(measure(b, caulk, "diagnose", shortDir))
+		narrow.add(measure(b, caulk, "diagnose", narrowDir))
+		full.add(measure(b, caulk, "diagnose", fullDir))
 		pprof.add(measure(b, "go", append(top, paths...)...))
+		unpacking.add(unpackAll(b, paths))
 	}
-	b.Logf("caulk on %d: %v; on %d: %v; pprof on %d: %v", manyProfiles, many, fewProfiles, few, manyProfiles, pprof)
-	b.ReportMetric(float64(many.wall), "ns/op")
+	b.Logf("caulk: %v; on a fifth of the snapshots: %v; of the stacks: %v; pprof: %v; unpacking: %v", full, short, narrow, pprof, unpacking)
+	b.ReportMetric(float64(full.wall), "ns/op")
+	b.ReportMetric(full.cpu.Seconds()/unpacking.cpu.Seconds(), "cpu/unpacking")
 	for _, m := range []struct {
 		unit        string
 		value, most float64
 	}{
-		{"wall/pprof", many.wall.Seconds() / pprof.wall.Seconds(), maxOfPprof},
-		{"cpu/pprof", many.cpu.Seconds() / pprof.cpu.Seconds(), maxOfPprof},
-		{"wall/100", many.wall.Seconds() / few.wall.Seconds(), maxOfFew},
-		{"cpu/100", many.cpu.Seconds() / few.cpu.Seconds(), maxOfFew},
-		{"peak-MiB", many.peakMiB, maxPeakMiB},
+		{"cpu/pprof", full.cpu.Seconds() / pprof.cpu.Seconds(), maxOfPprof},
+		{"cpu/fifth-of-snapshots", full.cpu.Seconds() / short.cpu.Seconds(), maxOfSmaller},
+		{"cpu/fifth-of-stacks", full.cpu.Seconds() / narrow.cpu.Seconds(), maxOfSmaller},
+		{"peak-MiB", full.peakMiB, maxPeakMiB},
 	} {
 		b.ReportMetric(m.value, m.unit)
 		if m.value > m.most {
 			b.Errorf("%s is %.2f, above the target of %v", m.unit, m.value, m.most)
 		}
 	}
+}
+
+// unpackAll reads the files and undoes their gzip, which no reader can avoid.
+func unpackAll(b *testing.B, paths []string) cost {
+	b.Helper()
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	start, before := time.Now(), used()
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		must(b, err)
+		r, err := gzip.NewReader(bytes.NewReader(data))
+		must(b, err)
+		_, err = io.Copy(io.Discard, r)
+		must(b, err)
+	}
+	return cost{wall: time.Since(start), cpu: used() - before}
 }
 
 type cost struct {
@@ -92,12 +119,12 @@ func measure(b *testing.B, program string, args ...string) cost {
 	return cost{wall, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), float64(usage.Maxrss) / 1024}
 }
 
-// writeSeries writes the heap profiles of a made-up controller, a minute apart. It has sampled
-// 1,000 stacks at first and 2,000 at last. A fifth of them hold memory, a tenth come and go, and one
+// writeSeries writes the heap profiles of a made-up controller, a minute apart. It is so old that it
+// has sampled nearly all its stacks at first. A fifth of them hold memory, a tenth come and go, and one
 // leaks.
-func writeSeries(b *testing.B, dir string) []string {
+func writeSeries(b *testing.B, dir string, stacks int) []string {
 	b.Helper()
-	const stacks, period = 2 * manyProfiles, 512 << 10
+	const period = 512 << 10
 	random := rand.New(rand.NewPCG(1, 2))
 	p := newProfile(heapTypes, 0)
 	addCallTree(p, stacks, random)
@@ -105,7 +132,7 @@ func writeSeries(b *testing.B, dir string) []string {
 
 	paths := make([]string, manyProfiles)
 	for i := range paths {
-		p.TimeNanos, p.Sample = at(60*i).UnixNano(), samples[:stacks-manyProfiles+i]
+		p.TimeNanos, p.Sample = at(60*i).UnixNano(), samples[:stacks-manyProfiles+i+1]
 		for site, s := range p.Sample {
 			var held int64
 			switch {
@@ -130,7 +157,7 @@ func writeSeries(b *testing.B, dir string) []string {
 
 // addCallTree adds samples whose stacks, of 10 to 32 frames, branch off one another.
 func addCallTree(p *profile.Profile, stacks int, random *rand.Rand) {
-	const functions, locations = 1500, 3000
+	functions, locations := stacks/4, stacks/2
 	for i := range functions {
 		module := fmt.Sprint("example.org/library", i%40)
 		p.Function = append(p.Function, &profile.Function{

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -93,14 +94,19 @@ func unpack(data []byte, most int) ([]byte, error) {
 		if !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
 			break
 		}
-		// What is small is unpacked in one pass. What is large is measured first, so that its buffer
-		// never grows, and nothing is kept of what is refused.
-		var unpacked bytes.Buffer
-		size, err := gunzip(&unpacked, data, lightSize)
-		if size > lightSize && most > lightSize {
+		// A file is unpacked in one pass if it keeps to the size that it states. Any other that is large is
+		// measured first, so that its buffer never grows, and nothing is kept of what is refused.
+		stated := statedSize(data)
+		if stated > most {
+			return nil, errTooLarge
+		}
+		allowed := max(stated, lightSize)
+		unpacked := bytes.NewBuffer(make([]byte, 0, stated+bytes.MinRead))
+		size, err := gunzip(unpacked, data, allowed)
+		if size > int64(allowed) && most > allowed {
 			if size, err = gunzip(io.Discard, data, most); err == nil && size <= int64(most) {
-				unpacked = *bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-				_, err = gunzip(&unpacked, data, most)
+				unpacked = bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+				_, err = gunzip(unpacked, data, most)
 			}
 		}
 		switch {
@@ -118,6 +124,16 @@ func unpack(data []byte, most int) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	return data, nil
+}
+
+// statedSize returns the size that ends gzip data, or 0 if that is more than any profile's. It is wrong
+// for a file that is cut short or has several members.
+func statedSize(data []byte) int {
+	const sizeBytes = 4
+	if len(data) < sizeBytes || binary.LittleEndian.Uint32(data[len(data)-sizeBytes:]) > maxProfileSize {
+		return 0
+	}
+	return int(binary.LittleEndian.Uint32(data[len(data)-sizeBytes:]))
 }
 
 func gunzip(to io.Writer, data []byte, most int) (int64, error) {

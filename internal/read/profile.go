@@ -6,15 +6,20 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/google/pprof/profile"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/caulk-dev/caulk/internal/read/pprofproto"
 )
 
 // maxProfileSize bounds an unpacked profile, which takes many times its size to decode. That of a
 // large server is a few MiB.
 const maxProfileSize = 32 << 20
+
+// decoded holds profiles whose memory the next file can use.
+var decoded = sync.Pool{New: func() any { return &pprofproto.Profile{} }}
 
 // parseProfile reads pprof's protocol buffer, already unpacked.
 func parseProfile(data []byte, table *stackTable) (*part, error) {
@@ -25,11 +30,9 @@ func parseProfile(data []byte, table *stackTable) (*part, error) {
 		return nil, limitError(fmt.Sprintf("the profile is larger than the limit of %d MiB unpacked; "+
 			"take it again with the default runtime.MemProfileRate", maxProfileSize>>20))
 	}
-	prof, err := profile.ParseUncompressed(data)
-	if err == nil {
-		err = prof.CheckValid()
-	}
-	if err != nil {
+	prof, _ := decoded.Get().(*pprofproto.Profile)
+	defer decoded.Put(prof)
+	if err := prof.Decode(data); err != nil {
 		return nil, fmt.Errorf("the profile is cut short or damaged (%w); fetch or copy the file again", err)
 	}
 	format, err := profileFormat(prof)
@@ -41,14 +44,11 @@ func parseProfile(data []byte, table *stackTable) (*part, error) {
 	if prof.TimeNanos > 0 {
 		p.time = time.Unix(0, prof.TimeNanos).UTC()
 	}
-	if len(prof.Mapping) > 0 {
-		executable := prof.Mapping[0]
-		p.BuildID, p.codeSize = executable.BuildID, executable.Limit-executable.Start
-		if executable.File != "" {
-			p.binary = path.Base(strings.ReplaceAll(executable.File, `\`, "/"))
-		}
+	p.BuildID, p.codeSize = prof.Executable.BuildID, prof.Executable.Limit-prof.Executable.Start
+	if file := prof.Executable.File; file != "" {
+		p.binary = path.Base(strings.ReplaceAll(file, `\`, "/"))
 	}
-	if len(prof.Function) == 0 && len(prof.Location) > 0 {
+	if !prof.Named && len(prof.Locations) > 0 {
 		p.doubts = append(p.doubts, "the profile has addresses but no function names; "+
 			"add them with: go tool pprof -proto BINARY PROFILE > named.pb.gz")
 	}
@@ -86,7 +86,7 @@ func startsAsProfile(data []byte) bool {
 }
 
 // profileFormat tells a heap profile from a goroutine profile, and names any other kind.
-func profileFormat(prof *profile.Profile) (Format, error) {
+func profileFormat(prof *pprofproto.Profile) (Format, error) {
 	has := func(sampleType string) bool { return column(prof, sampleType) >= 0 }
 	var format Format
 	var other string
@@ -105,8 +105,8 @@ func profileFormat(prof *profile.Profile) (Format, error) {
 		other = "a threadcreate profile"
 	case has("alloc_space"):
 		other = "a profile of allocations alone"
-	case len(prof.SampleType) > 0:
-		other = fmt.Sprintf("a %q profile", prof.SampleType[0].Type)
+	case len(prof.SampleTypes) > 0:
+		other = fmt.Sprintf("a %q profile", prof.SampleTypes[0])
 	default:
 		return 0, errors.New("the profile is cut short before its sample types; fetch or copy the file again")
 	}
@@ -116,38 +116,38 @@ func profileFormat(prof *profile.Profile) (Format, error) {
 	case prof.DurationNanos > 0:
 		return 0, fmt.Errorf("this is a delta %s (?seconds=), which shows a change and not what is in use; "+
 			"fetch it again without seconds", format)
-	case slices.ContainsFunc(prof.Sample, isDifference):
+	case slices.ContainsFunc(prof.Samples, isDifference):
 		return 0, fmt.Errorf("this is a diff of two %ss (-base or -diff_base); give the two profiles themselves", format)
 	}
 	return format, nil
 }
 
-func isDifference(s *profile.Sample) bool {
-	return s.DiffBaseSample() || slices.ContainsFunc(s.Value, func(v int64) bool { return v < 0 })
+func isDifference(s pprofproto.Sample) bool {
+	return s.DiffBase || slices.ContainsFunc(s.Values, func(v int64) bool { return v < 0 })
 }
 
 // column returns the place of a sample type among a sample's values, or -1.
-func column(prof *profile.Profile, sampleType string) int {
-	return slices.IndexFunc(prof.SampleType, func(t *profile.ValueType) bool { return t.Type == sampleType })
+func column(prof *pprofproto.Profile, sampleType string) int {
+	return slices.Index(prof.SampleTypes, sampleType)
 }
 
 // profileRows returns a row for each sample, with no stack yet.
-func profileRows(prof *profile.Profile, format Format) []row {
+func profileRows(prof *pprofproto.Profile, format Format) []row {
 	count, bytes, allocated := column(prof, "inuse_objects"), column(prof, "inuse_space"), column(prof, "alloc_space")
 	if format != FormatHeap {
 		count = max(column(prof, "goroutine"), column(prof, "goroutines"), column(prof, "goroutineleak"))
 	}
-	rows := make([]row, len(prof.Sample))
-	for i, s := range prof.Sample {
+	rows := make([]row, len(prof.Samples))
+	for i, s := range prof.Samples {
 		value := func(column int) int64 {
 			if column < 0 {
 				return 0
 			}
-			return s.Value[column]
+			return s.Values[column]
 		}
 		r := row{count: value(count), bytes: value(bytes), allocated: value(allocated)}
-		if sizes := s.NumLabel["bytes"]; format == FormatHeap && len(sizes) > 0 {
-			r.objectSize = sizes[0]
+		if format == FormatHeap && s.ObjectSize != 0 {
+			r.objectSize = s.ObjectSize
 		} else if r.count > 0 {
 			r.objectSize = r.bytes / r.count
 		}
