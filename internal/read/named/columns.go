@@ -2,6 +2,7 @@ package named
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"path"
 	"regexp"
@@ -155,6 +156,9 @@ func (g *grid) readRows(t *Table, columns []column, subjects [][]int) {
 			}
 		}
 	}
+	if g.unread != "" {
+		t.Doubt = fmt.Sprintf("cells such as %.30q were not understood; write sizes as 250 MiB, and times as 2026-03-28 14:00 or 90min", g.unread)
+	}
 	if len(t.Readings) == 0 {
 		if t.Doubt = ""; unitless && slices.ContainsFunc(columnsOf(g.header), column.isSize) {
 			t.Doubt = "the table's sizes have no unit, so they were not used; put it in the header, as in RSS (MiB)"
@@ -170,8 +174,14 @@ var telling = [...]evidence.Figure{
 func (g *grid) readCell(found *fields, c column, cell string) {
 	// docker stats gives the limit after the usage.
 	usage, most, _ := strings.Cut(cell, "/")
-	n, _, ok := cutNumber(strings.TrimSpace(usage))
+	n, rest, ok := cutNumber(strings.TrimSpace(usage))
+	if n.unit == 0 && startsWithDigit(strings.TrimSpace(rest)) {
+		n, _, ok = cutNumber(strings.ReplaceAll(usage, " ", "")) // 1 250
+	}
 	if !ok || most != "" && !startsWithDigit(strings.TrimSpace(most)) {
+		if strings.Trim(cell, "-–—") != "" && g.exported {
+			g.unread = cmp.Or(g.unread, cell)
+		}
 		return
 	}
 	if n.unit > 1 && g.exported && !strings.Contains(usage, "i") {
@@ -211,7 +221,9 @@ func (g *grid) subject(r row, columns []column) (reading Reading, ok bool) {
 		}
 	} else if reading.Elapsed, reading.Clocked = elapsed(cell); i >= 0 && !reading.Clocked {
 		_, unit, _ := strings.Cut(strings.TrimSuffix(g.header[i], ")"), "(")
-		reading.Elapsed, reading.Clocked = elapsed(cell + cmp.Or(unit, g.header[i]))
+		if reading.Elapsed, reading.Clocked = elapsed(cell + cmp.Or(unit, g.header[i])); !reading.Clocked && g.exported {
+			g.unread = cmp.Or(g.unread, cell)
+		}
 	} else if !reading.Clocked && reading.Process == "" && g.header[0] != "" || !reading.Clocked && !g.aligned {
 		reading.Pod = cmp.Or(reading.Pod, cell)
 	}

@@ -54,6 +54,8 @@ var tables = map[string]string{
 	"| | 1h | 2 days |\n|-|-|-|\n| HeapAlloc | 5 MB | 9 MB |\n| RSS | 6 MB | 7 MB |":                                             "1h0m0s heap=5 rss=6; 48h0m0s heap=9 rss=7",
 	"| Version | Memory |\n|-|-|\n| v1.2 | 500Mi |\n| v1.3 | 90Mi |":                                                             "v1.2 set=500; v1.3 set=90",
 	"| Function | Size | % |\n|-|-|-|\n| `bytes.growSlice` | 3 MB | 30% |\n| main.go | 1 MB | 10% |\n| db.(*T).Get() | 2MB | |":  "of 10: bytes.growSlice=3 db.(*T).Get=2",
+	"Time ; RSS (MiB)\n1h ; 1.250,5\n2h ; 1 500":                                                                                 "1h0m0s rss=1250; 2h0m0s rss=1500",
+	"Time\ta\tb\n2026-03-01\t\t2.097152E+06":                                                                                     "b 2026-03-01 set=2",
 	"| Time | RSS |\n|-|-|\n| 1h | 500 |":                                                                                        "no unit",
 
 	"NAME  CPU(cores)  CPU%  MEMORY(bytes)  MEMORY%\nnode-1  250m  6%  9000Mi  60%": "",

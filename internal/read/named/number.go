@@ -52,11 +52,13 @@ func cutNumber(s string) (n number, rest string, ok bool) {
 	for end > 0 && end+1 < len(s) && (s[end] == '.' || s[end] == ',') && isDigit(s[end+1]) {
 		end += 1 + span(s[end+1:], isDigit)
 	}
-	if end > 0 && strings.HasPrefix(s[end:], "e+") {
+	if end > 0 && (strings.HasPrefix(s[end:], "e+") || strings.HasPrefix(s[end:], "E+")) {
 		end += 2 + span(s[end+2:], isDigit)
 	}
 	digits, rest := s[:end], s[end:]
-	if whole, after, found := strings.Cut(digits, ","); found && len(whole) <= 3 && span(after, isDigit) == 3 {
+	if comma := strings.LastIndexByte(digits, ','); comma > 0 && strings.Contains(digits[:comma], ".") {
+		digits = strings.ReplaceAll(digits, ".", "") // 1.250,5
+	} else if whole, after, found := strings.Cut(digits, ","); found && len(whole) <= 3 && span(after, isDigit) == 3 {
 		digits = strings.ReplaceAll(digits, ",", "")
 	}
 	value, err := strconv.ParseFloat(strings.Replace(digits, ",", ".", 1), 64)

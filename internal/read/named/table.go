@@ -44,8 +44,11 @@ var layouts = []struct {
 type grid struct {
 	header []string
 	rows   []row
-	// aligned is set if white space parts the cells, as in a tool's output, and exported if commas do.
+	// aligned is set if white space parts the cells, as in a tool's output, and exported if they are
+	// parted as a spreadsheet or a dashboard does it.
 	aligned, exported bool
+	// unread is the first cell that should hold a figure or a time, and does not.
+	unread string
 }
 
 type row struct {
@@ -86,7 +89,7 @@ func headed(lines []string, at int, title string, most *int) (Table, bool) {
 		return Table{}, false
 	}
 	for _, separator := range separatorsOf(line) {
-		g := grid{header: split(line, separator), aligned: separator[0] == ' ', exported: separator == "," || separator == ";"}
+		g := grid{header: split(line, separator), aligned: strings.TrimSpace(separator) == "", exported: strings.ContainsAny(separator, ",;\t")}
 		columns := columnsOf(g.header)
 		if len(columns) < 2 || separator != "|" && !slices.ContainsFunc(columns, func(c column) bool {
 			return c.isFigure() || c.field == moment || c.field == function || c.field == state
@@ -119,8 +122,8 @@ func separatorsOf(line string) (separators []string) {
 	if strings.ContainsAny(first, "=:") {
 		return nil // a log's line, or a field
 	}
-	if len(first) < len(line) && (line[len(first)] == ',' || line[len(first)] == ';') {
-		separators = append(separators, line[len(first):len(first)+1])
+	if rest := strings.TrimLeft(line[len(first):], " "); rest != "" && strings.IndexByte(",;\t", rest[0]) >= 0 && !strings.Contains(line, "\t\t") {
+		separators = append(separators, rest[:1])
 	}
 	if numbersIn(line) > 0 {
 		return separators
@@ -158,11 +161,11 @@ func split(line, separator string) (cells []string) {
 		cells = slices.DeleteFunc(strings.Split(strings.ReplaceAll(line, "\t", "  "), "  "), func(cell string) bool { return cell == "" })
 	default:
 		r := csv.NewReader(strings.NewReader(line))
-		r.Comma, r.LazyQuotes, r.TrimLeadingSpace = rune(separator[0]), true, true
+		r.Comma, r.LazyQuotes, r.TrimLeadingSpace = rune(separator[0]), true, separator != "\t"
 		cells, _ = r.Read() // none for a line that is not CSV
 	}
 	for i, cell := range cells {
-		cells[i] = strings.Trim(cell, " \t`*~")
+		cells[i] = strings.Trim(cell, " \t`*~\"")
 	}
 	return cells
 }
