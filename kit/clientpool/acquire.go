@@ -122,6 +122,9 @@ func (p *Pool) install(e *entry) (displaced *entry, reason Reason, err error) {
 	}
 	if old := p.entries[e.key]; old != nil {
 		displaced, reason = old, ReasonChanged
+		if old.settings.sameConnection(e.settings) {
+			e.transport.inherit(old.transport)
+		}
 	} else if len(p.entries) >= p.opts.MaxEntries {
 		displaced, reason = p.recent.Back().Value.(*entry), ReasonFull
 	}

@@ -244,3 +244,34 @@ func TestOnlyAConfigThatAsksForItIsThrottled(t *testing.T) {
 		equal(t, "throttled", clientset.CoreV1().RESTClient().GetRateLimiter() != nil, qps > 0)
 	}
 }
+
+func TestANewTokenKeepsTheConnection(t *testing.T) {
+	for _, http2 := range []bool{true, false} {
+		s, pool := startServer(t, http2), newPool(t, clientpool.Options{})
+		var dialledFor string
+		with := func(token string) client.Client {
+			cfg, dial := s.config(), newDial()
+			cfg.BearerToken = token
+			cfg.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+				dialledFor = token
+				return dial(ctx, network, address)
+			}
+			c := clientFor(t, pool, "a", cfg)
+			equal(t, "token", seen(t, c)["token"], token)
+			return c
+		}
+		first := with("first")
+		with("second")
+		last := with("third")
+		equal(t, "connections", s.accepted.Load(), 1)
+		equal(t, "token of a client that was kept", seen(t, first)["token"], "first")
+
+		s.awaitOpen(t, 1)
+		s.CloseClientConnections()
+		s.awaitOpen(t, 0)
+		eventually(t, "a request after the cut", func() bool { return last.List(ctx, &corev1.ConfigMapList{}) == nil })
+		equal(t, "the dialer", dialledFor, "third")
+		pool.Close()
+		s.awaitOpen(t, 0)
+	}
+}

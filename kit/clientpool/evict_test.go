@@ -28,7 +28,7 @@ func TestEvictionLetsAWatchFinishAndThenClosesItsConnection(t *testing.T) {
 		"full":   func(t *testing.T, pool *clientpool.Pool, s *server) { clientFor(t, pool, "b", s.config()) },
 		"changed": func(t *testing.T, pool *clientpool.Pool, s *server) {
 			cfg := s.config()
-			cfg.BearerToken = "new"
+			cfg.UserAgent = "new"
 			clientFor(t, pool, "a", cfg)
 		},
 	} {

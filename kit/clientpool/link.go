@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 )
 
 // A link is an http.Transport that knows its connections and the requests on
@@ -12,7 +13,8 @@ import (
 // still being made, or whose last HTTP/2 stream is still being torn down.
 type link struct {
 	http *http.Transport
-	dial dialFunc
+	// owner makes the connections. It changes when an entry hands the link to its successor.
+	owner atomic.Pointer[transport]
 
 	wrapMu     sync.Mutex
 	wrapped    http.RoundTripper
@@ -98,7 +100,7 @@ func (l *link) close(conns map[*conn]struct{}) {
 }
 
 func (l *link) dialTracked(ctx context.Context, network, address string) (net.Conn, error) {
-	raw, err := l.dial(ctx, network, address)
+	raw, err := l.owner.Load().dial(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

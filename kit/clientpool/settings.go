@@ -65,6 +65,15 @@ func (s *settings) sameServer(other *settings) bool {
 		s.hooks == other.hooks && sameTuning(a, b)
 }
 
+// sameConnection reports whether a connection that was made under s can serve
+// other, as when only a token has changed. An exec plugin may give a certificate,
+// which belongs to the connection.
+func (s *settings) sameConnection(other *settings) bool {
+	a, b := &s.config, &other.config
+	return s.sameServer(other) && sameTLS(&a.TLSClientConfig, &b.TLSClientConfig) && a.ExecProvider == nil && b.ExecProvider == nil &&
+		bytes.Equal(s.cert.content, other.cert.content) && bytes.Equal(s.key.content, other.key.content)
+}
+
 func sameTLS(a, b *rest.TLSClientConfig) bool {
 	return a.Insecure == b.Insecure && a.ServerName == b.ServerName &&
 		a.CAFile == b.CAFile && a.CertFile == b.CertFile && a.KeyFile == b.KeyFile &&

@@ -132,9 +132,14 @@ func (t *transport) newLink() *link {
 	if tlsConfig != nil {
 		tlsConfig.NextProtos = slices.Clone(tlsConfig.NextProtos) // the HTTP/2 set-up appends to it
 	}
-	l := &link{dial: t.dial, conns: map[*conn]struct{}{}}
+	l := &link{conns: map[*conn]struct{}{}}
+	l.owner.Store(t)
+	var proxy proxyFunc
+	if t.proxy != nil {
+		proxy = func(req *http.Request) (*url.URL, error) { return l.owner.Load().proxy(req) }
+	}
 	l.http = utilnet.SetTransportDefaults(&http.Transport{
-		Proxy:               t.proxy,
+		Proxy:               proxy,
 		DialContext:         l.dialTracked,
 		TLSClientConfig:     tlsConfig,
 		TLSHandshakeTimeout: handshakeTimeout,
@@ -157,6 +162,18 @@ func (t *transport) closeIdle() {
 	t.mu.Unlock()
 	if l != nil {
 		l.http.CloseIdleConnections()
+	}
+}
+
+// inherit retires old, and takes over its connections unless t has made its own.
+func (t *transport) inherit(old *transport) {
+	old.mu.Lock()
+	defer old.mu.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.link == nil && old.link != nil {
+		t.link, old.link, old.retired = old.link, nil, true
+		t.link.owner.Store(t)
 	}
 }
 
