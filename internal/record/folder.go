@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -110,8 +109,9 @@ func (f *Folder) Size() int64 { return overhead + f.used }
 
 // Add writes a snapshot whole or not at all.
 func (f *Folder) Add(s Snapshot) error {
+	s.Files = compress(s.Files)
 	if s.Entry.Run != "" && s.Entry.Run != f.run {
-		s.Files = append(slices.Clip(s.Files), read.File{Name: runName, Data: []byte(s.Entry.Run)})
+		s.Files = append(s.Files, read.File{Name: runName, Data: []byte(s.Entry.Run)})
 	}
 	size := sizeOf(s.Files)
 	if err := f.makeRoom(size); err != nil {

@@ -112,7 +112,7 @@ func (f *Folder) load(entry read.IndexEntry) *Snapshot {
 		case file.Name() == runName:
 			snapshot.Entry.Run = string(data)
 		default:
-			snapshot.Files = append(snapshot.Files, read.File{Name: file.Name(), Data: data})
+			snapshot.Files = append(snapshot.Files, read.File{Name: sourceName(file.Name()), Data: data})
 		}
 	}
 	return snapshot

@@ -67,3 +67,12 @@ func TestNoOtherVariablesValueIsSaved(t *testing.T) {
 		}
 	})
 }
+
+func TestTheLimitInForceWinsOverOneThatAResizeAsksFor(t *testing.T) {
+	resizing := talkativePod + "    resources: {limits: {memory: 256Mi}}\n"
+	for _, text := range []string{resizing, string(parseContainer(t, resizing).manifest().Data)} {
+		if found, _ := manifest.Parse(text); found.Containers[0].Limit != 256<<20 {
+			t.Errorf("the limit is %g in\n%s", found.Containers[0].Limit, text)
+		}
+	}
+}

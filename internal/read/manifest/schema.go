@@ -76,6 +76,7 @@ type containerStatus struct {
 	RestartCount int `yaml:"restartCount"`
 	State        state
 	LastState    state `yaml:"lastState"`
+	Resources    requirements
 }
 
 type state struct {

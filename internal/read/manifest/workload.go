@@ -116,6 +116,10 @@ func addStatus(c *evidence.Container, statuses []containerStatus) {
 			continue
 		}
 		c.Restarts = status.RestartCount
+		// Until a resize in place is done, the spec has only the limit that was asked for.
+		if inForce, ok := Quantity(status.Resources.Limits.Memory); ok {
+			c.Limit = inForce
+		}
 		for _, s := range [...]state{status.LastState, status.State} {
 			if s.Terminated.Reason == "OOMKilled" {
 				c.OOMKilled = true
