@@ -159,7 +159,7 @@ var mistakes = []struct {
 		"this is a Git LFS pointer, and not the file that it stands for; fetch that with: git lfs pull"},
 	{regexp.MustCompile(`^(--- heapz \d+ ---\s+format = java|JAVA PROFILE \d)`), notGo("a Java")},
 	{regexp.MustCompile(`^\{\s*"(snapshot"\s*:\s*\{\s*"meta"|head"\s*:\s*\{\s*"callFrame")`), notGo("a Node.js")},
-	{regexp.MustCompile(`^(heap profile: .*@ *(heapprofile|heap_v2/\d+|heapz_v2/\d+|growthz?)|heap_v2/\d+)\n`), notGo("a tcmalloc or jemalloc")},
+	{regexp.MustCompile(`^(heap profile: .*@ *(heapprofile|heap_v2/\d+|heapz_v2/\d+|growthz?)|heap_v2/\d+)\n`), notGo(nativeHeap)},
 	{regexp.MustCompile(`^(## caulk\b|\{\s*"schema": \d+,|((NO )?LEAK|SUSPECT|INCONCLUSIVE|OUTSIDE (THE )?HEAP)  \S)`),
 		"this is one of caulk's own answers, and no evidence; give the files that it was made from"},
 }

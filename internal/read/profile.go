@@ -23,23 +23,29 @@ var decoded = sync.Pool{New: func() any { return &pprofproto.Profile{} }}
 
 // parseProfile reads pprof's protocol buffer, already unpacked.
 func parseProfile(data []byte, table *stackTable) (*part, error) {
-	if !startsAsProfile(data) {
-		return nil, errUnknown
-	}
-	if len(data) > maxProfileSize {
-		return nil, limitError(fmt.Sprintf("the profile is larger than the limit of %d MiB unpacked; "+
-			"take it again with the default runtime.MemProfileRate", maxProfileSize>>20))
-	}
 	prof, _ := decoded.Get().(*pprofproto.Profile)
 	defer decoded.Put(prof)
-	if err := prof.Decode(data); err != nil {
-		return nil, fmt.Errorf("the profile is cut short or damaged (%w); fetch or copy the file again", err)
+	err := error(limitError(fmt.Sprintf("the profile is larger than the limit of %d MiB unpacked; "+
+		"take it again with the default runtime.MemProfileRate", maxProfileSize>>20)))
+	if len(data) <= maxProfileSize {
+		if err = prof.Decode(data); err == nil && len(prof.SampleTypes) == 0 {
+			err = errors.New("it has no sample types")
+		}
+		if err != nil {
+			err = fmt.Errorf("the profile is cut short or damaged (%w); fetch or copy the file again", err)
+		}
 	}
-	format, err := profileFormat(prof)
+	if err != nil && !startsAsProfile(data) {
+		return nil, errUnknown
+	} else if err != nil {
+		return nil, err
+	}
+	sampled, err := bestType(prof)
 	if err != nil {
 		return nil, err
 	}
 
+	format := sampled.format
 	p := &part{Summary: Summary{Format: format}}
 	if prof.TimeNanos > 0 {
 		p.time = time.Unix(0, prof.TimeNanos).UTC()
@@ -48,11 +54,21 @@ func parseProfile(data []byte, table *stackTable) (*part, error) {
 	if file := prof.Executable.File; file != "" {
 		p.binary = path.Base(strings.ReplaceAll(file, `\`, "/"))
 	}
+	if format == FormatUnknown || isChange(prof, sampled) {
+		return asTable(prof, sampled, p)
+	}
+	p.doubtIf(prof.DurationNanos > 0 && len(prof.SampleTypes) == 1, "this is a profiler's export of a period, which may add up several moments or pods, "+
+		"so its shares hold but its sizes may be too large; export one moment of one pod, or the average")
 	if !prof.Named && len(prof.Locations) > 0 {
 		p.doubts = append(p.doubts, "the profile has addresses but no function names; "+
 			"add them with: go tool pprof -proto BINARY PROFILE > named.pb.gz")
 	}
 	rows := profileRows(prof, format)
+	if keepsOlderObjects(prof) {
+		for i := range rows {
+			rows[i].allocated = 0
+		}
+	}
 	for _, r := range rows {
 		p.Allocated += r.allocated
 	}
@@ -67,8 +83,8 @@ func parseProfile(data []byte, table *stackTable) (*part, error) {
 	return p, nil
 }
 
-// startsAsProfile reports whether one of the first fields is a ValueType message, as the sample
-// type and the period type are. Go and pprof both write those first, and no text looks like one.
+// startsAsProfile tells a damaged profile from other content, by whether one of the first fields is a
+// ValueType message. Go and pprof both write those first, and no text looks like one.
 func startsAsProfile(data []byte) bool {
 	const sampleType, periodType, fieldsToTry = 1, 11, 4
 	for range fieldsToTry {
@@ -83,47 +99,6 @@ func startsAsProfile(data []byte) bool {
 		data = data[size:]
 	}
 	return false
-}
-
-// profileFormat tells a heap profile from a goroutine profile, and names any other kind.
-func profileFormat(prof *pprofproto.Profile) (Format, error) {
-	has := func(sampleType string) bool { return column(prof, sampleType) >= 0 }
-	var format Format
-	var other string
-	switch {
-	case has("inuse_space"):
-		format = FormatHeap
-	case has("goroutine"), has("goroutines"):
-		format = FormatGoroutine
-	case has("goroutineleak"):
-		format = FormatLeaked
-	case has("cpu"):
-		other = "a CPU profile"
-	case has("contentions"):
-		other = "a mutex or block profile"
-	case has("threadcreate"):
-		other = "a threadcreate profile"
-	case has("alloc_space"):
-		other = "a profile of allocations alone"
-	case len(prof.SampleTypes) > 0:
-		other = fmt.Sprintf("a %q profile", prof.SampleTypes[0])
-	default:
-		return 0, errors.New("the profile is cut short before its sample types; fetch or copy the file again")
-	}
-	switch {
-	case other != "":
-		return 0, fmt.Errorf("this is %s, which does not show memory in use; %s", other, saveHeap)
-	case prof.DurationNanos > 0:
-		return 0, fmt.Errorf("this is a delta %s (?seconds=), which shows a change and not what is in use; "+
-			"fetch it again without seconds", format)
-	case slices.ContainsFunc(prof.Samples, isDifference):
-		return 0, fmt.Errorf("this is a diff of two %ss (-base or -diff_base); give the two profiles themselves", format)
-	}
-	return format, nil
-}
-
-func isDifference(s pprofproto.Sample) bool {
-	return s.DiffBase || slices.ContainsFunc(s.Values, func(v int64) bool { return v < 0 })
 }
 
 // column returns the place of a sample type among a sample's values, or -1.

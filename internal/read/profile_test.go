@@ -3,6 +3,7 @@ package read_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"net/http/httptest"
 	httppprof "net/http/pprof"
 	"runtime"
@@ -14,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/google/pprof/profile"
+	"google.golang.org/protobuf/encoding/protowire"
 	"pgregory.net/rapid"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
@@ -138,6 +140,53 @@ func TestAProfileWithoutNamesKeepsItsAddresses(t *testing.T) {
 	}
 }
 
+func inFile(file string) edit {
+	return func(p *profile.Profile) {
+		for _, f := range p.Function {
+			f.Name, f.Filename = "handle", file
+		}
+	}
+}
+
+func TestAProfileIsKnownWhateverTheOrderOfItsFields(t *testing.T) {
+	var types, others []byte
+	for data := heap(10); len(data) > 0; {
+		field, _, size := protowire.ConsumeField(data)
+		if field == 1 || field == 11 {
+			types = append(types, data[:size]...)
+		} else {
+			others = append(others, data[:size]...)
+		}
+		data = data[size:]
+	}
+	expect(t, files{"heap": append(others, types...)}.load(t), "h10")
+}
+
+func TestProfilesOfAPeriodAreUsedForWhatTheyShow(t *testing.T) {
+	heapTypes := []string{"alloc_objects", "alloc_space", "inuse_objects", "inuse_space"}
+	load := func(types []string, values ...int64) *evidence.Evidence {
+		p := newProfile(types, 10, sample{"main.keep", values, 0})
+		p.DurationNanos = 30e9
+		return files{"profile": encode(p)}.load(t)
+	}
+	for want, e := range map[string]*evidence.Evidence{
+		fmt.Sprint(evidence.InUseBytes, true, 70.0):      load(heapTypes, 9, 90, 7, 70),
+		fmt.Sprint(evidence.InUseBytes, true, -70.0):     load(heapTypes, 0, 0, -7, -70),
+		fmt.Sprint(evidence.GoroutineCount, true, 5.0):   load([]string{"goroutine"}, 5),
+		fmt.Sprint(evidence.AllocatedBytes, false, 90.0): load([]string{"alloc_space"}, 90),
+	} {
+		if len(e.Lifetimes) > 0 || len(e.Tables) != 1 || fmt.Sprint(e.Tables[0].Measure, e.Tables[0].Diff, e.Tables[0].Rows[0].Flat) != want {
+			t.Errorf("got %s, want the table %s", content(e), want)
+		}
+	}
+	// godeltaprof gives what is in use, beside what was allocated since it last looked.
+	e := load(heapTypes, 1, 10, 7, 70)
+	if expect(t, e, "h70"); e.Lifetimes[0].Snapshots[0].Heap.Allocated != 0 {
+		t.Error("a period's allocations were taken for the lifetime's")
+	}
+	expect(t, load([]string{"inuse_space"}, 70), "h70", "may add up several moments")
+}
+
 func TestWhatIsNotEvidenceIsNamed(t *testing.T) {
 	var cpu, execution bytes.Buffer
 	must(t, pprof.StartCPUProfile(&cpu))
@@ -151,25 +200,20 @@ func TestWhatIsNotEvidenceIsNamed(t *testing.T) {
 		"an execution trace":     {execution.Bytes()},
 		"mutex or block profile": {fetch(t, "mutex"), fetch(t, "block")},
 		"a threadcreate profile": {fetch(t, "threadcreate")},
-		"a delta heap profile":   {fetch(t, "heap?seconds=1")},
 		"an HTML page":           {fetch(t, ""), []byte("\n<!DOCTYPE html><title>Sign in</title>")},
 		"a screenshot":           {[]byte("\x89PNG\r\n\x1a\n\x00")},
 		"404":                    {fetch(t, "nothing"), []byte("404 page not found\n")},
 		"refusal":                {[]byte("Unauthorized\n")},
 		"the archive":            {[]byte("PK\x03\x04\x14\x00")},
 		"Git LFS":                {[]byte("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n")},
-		"a Java":                 {[]byte("--- heapz 1 ---\nformat = java\nresolution = bytes\n")},
-		"a Node.js":              {[]byte(`{"snapshot":{"meta":{"node_fields":[]}}}`)},
+		"a Java":                 {[]byte("--- heapz 1 ---\nformat = java\nresolution = bytes\n"), heap(10, inFile("Main.java"))},
+		"a Node.js":              {[]byte(`{"snapshot":{"meta":{"node_fields":[]}}}`), heap(10, inFile("index.js"))},
 		"tcmalloc":               {[]byte("heap profile:      1:     4096 [     1:     4096] @ heapprofile\n     1:     4096 [     1:     4096] @ 0x4011\n")},
 		"own answers":            {[]byte("## caulk: Leak\n"), []byte("NO LEAK  The Go heap is level.\n")},
 		"a bare number":          {[]byte("123456\n")},
 		"is empty":               {nil, gzipped(nil)},
 		"cut short":              {packed[:len(packed)/2], heap(10)[:70]},
-		"a diff of two": {
-			heap(10, func(p *profile.Profile) { p.Scale(-1) }),
-			heap(10, func(p *profile.Profile) { p.SetLabel("pprof::base", []string{"true"}) }),
-		},
-		"limit of 256 MiB": {bytes.Repeat(gzipped(make([]byte, 1<<20)), 300)},
+		"limit of 256 MiB":       {bytes.Repeat(gzipped(make([]byte, 1<<20)), 300)},
 		"not a heap profile": {
 			[]byte("apples 123\npears 456\n"), []byte(`{"verdict": "leak"}`), []byte("\x00\x01\x02\x03"),
 			[]byte("# Notes\n\nWe saw go_goroutines 43 there.\nIt was odd, we think.\n"),

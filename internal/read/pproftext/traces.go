@@ -2,6 +2,7 @@ package pproftext
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -50,8 +51,13 @@ func (f *finder) readTraces(line string) bool {
 	partial := s.diff || negative || f.heading.filtered || len(s.filters) > 0
 	if partial || (m != evidence.InUseBytes && m != evidence.GoroutineCount) {
 		piece.Table = &evidence.Table{
-			Time: s.time, Binary: s.binary, Measure: m, Diff: s.diff || negative, Filtered: f.filtered(), Rows: tabulate(traces),
+			Time: s.time, Binary: s.binary, Measure: m, Diff: s.diff || negative, Filtered: f.filtered(),
 		}
+		piece.Table.Rows = Tabulate(func(yield func([]evidence.Frame, float64) bool) {
+			for _, t := range traces {
+				yield(t.frames, t.value.value)
+			}
+		})
 		if !partial && !excerpt {
 			for _, t := range traces {
 				piece.Table.Total += t.value.value
@@ -145,18 +151,20 @@ func samplesOf(traces []trace, kind Kind) []evidence.Sample {
 	return samples
 }
 
-// tabulate adds traces up by function as pprof's tree does, largest flat figure first.
-func tabulate(traces []trace) []evidence.Row {
+// Tabulate adds up the values of stacks by function as pprof's tree does, largest flat figure first. It
+// reads all of them.
+func Tabulate(stacks iter.Seq2[[]evidence.Frame, float64]) []evidence.Row {
 	type edge struct{ caller, callee evidence.Frame }
 	// A tally is a place in a slice, and the last trace that counted there: recursion counts once.
 	type tally struct{ index, trace int }
 	var rows []evidence.Row
 	functions, edges := map[evidence.Frame]*tally{}, map[edge]*tally{}
-	for n, t := range traces {
-		if t.value.value == 0 {
+	n := 0
+	for frames, value := range stacks {
+		if n++; value == 0 {
 			continue
 		}
-		for i, frame := range t.frames {
+		for i, frame := range frames {
 			if functions[frame] == nil {
 				functions[frame] = &tally{len(rows), -1}
 				rows = append(rows, evidence.Row{Frame: frame})
@@ -164,22 +172,22 @@ func tabulate(traces []trace) []evidence.Row {
 			function := functions[frame]
 			row := &rows[function.index]
 			if i == 0 {
-				row.Flat += t.value.value
+				row.Flat += value
 			}
 			if function.trace != n {
-				function.trace, row.Cum = n, row.Cum+t.value.value
+				function.trace, row.Cum = n, row.Cum+value
 			}
-			if i+1 == len(t.frames) || t.frames[i+1] == frame {
+			if i+1 == len(frames) || frames[i+1] == frame {
 				continue
 			}
-			e := edge{t.frames[i+1], frame}
+			e := edge{frames[i+1], frame}
 			if edges[e] == nil {
 				edges[e] = &tally{len(row.Callers), -1}
 				row.Callers = append(row.Callers, evidence.Call{Frame: e.caller})
 			}
 			if call := edges[e]; call.trace != n {
 				call.trace = n
-				row.Callers[call.index].Value += t.value.value
+				row.Callers[call.index].Value += value
 			}
 		}
 	}
