@@ -21,6 +21,8 @@ func TestAdviceFollowsTheVersionSeen(t *testing.T) {
 		{"timer", Runtime, "go1.23rc1", "go1.23rc1 collects", "go.mod", false},
 		{"timer", Runtime, "go1.26.8 X:nogreenteagc", "go1.26.8 collects", "go.mod", false},
 		{"library-global", controllerRuntime, "v0.6.5", "v0.6.5 keeps", "SetLogger", false},
+		{"library-global", "go.opentelemetry.io/otel", "v1.29.0", "keeps every instrument", "upgrade", false},
+		{"library-global", "go.opentelemetry.io/otel", "v1.30.0", "one of each", "", false},
 	} {
 		advice, ok := mustLookup(t, c.kind).Advise(map[string]string{c.module: c.seen})
 		if !ok || !strings.Contains(advice.Note, c.wantNote) || !strings.Contains(advice.Fix, c.wantFix) ||
@@ -43,5 +45,16 @@ func TestLoggerAdviceIsKeptFromVersionsThatStopWaiting(t *testing.T) {
 	versions := map[string]string{"sigs.k8s.io/controller-runtime": "v0.22.4"}
 	if advice, ok := mustLookup(t, "library-global").Advise(versions); ok {
 		t.Errorf("got %+v", advice)
+	}
+}
+
+func TestTheLineThatIsLoggedAsLoggersAreLetGoIsNoSign(t *testing.T) {
+	const line = "[controller-runtime] log.SetLogger(...) was never called; logs will not be displayed."
+	for _, entry := range mustLoad(t).Entries() {
+		for _, phrase := range entry.Signs.Log {
+			if strings.Contains(line, phrase) {
+				t.Errorf("it is a sign of %s", entry.Kind)
+			}
+		}
 	}
 }

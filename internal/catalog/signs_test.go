@@ -56,15 +56,16 @@ func TestAHeapFrameSignsItsOwnKindAlone(t *testing.T) {
 func TestAGoroutineFrameSignsItsOwnKindAlone(t *testing.T) {
 	c := mustLoad(t)
 	for function, want := range map[string]Kind{
-		"k8s.io/apimachinery/pkg/watch.(*StreamWatcher).receive":                "unstopped-watch",
-		"k8s.io/apimachinery/pkg/watch.(*Broadcaster).loop":                     "event-broadcaster",
-		"k8s.io/client-go/tools/cache.(*processorListener).pop":                 "informer-handler",
-		"k8s.io/client-go/transport.(*dynamicClientCert).run":                   "transport-cache",
-		"k8s.io/client-go/util/workqueue.(*delayingType[...]).waitingLoop":      "workqueue",
-		"go.opentelemetry.io/otel/sdk/trace.(*batchSpanProcessor).processQueue": "tracer-provider",
-		"google.golang.org/grpc/internal/grpcsync.(*CallbackSerializer).run":    "grpc-connections",
-		"golang.org/x/net/http2.(*ClientConn).readLoop":                         "http-connections",
-		"context.(*cancelCtx).propagateCancel.func2":                            "context-not-cancelled",
+		"k8s.io/apimachinery/pkg/watch.(*StreamWatcher).receive":                                             "unstopped-watch",
+		"k8s.io/apimachinery/pkg/watch.(*Broadcaster).loop":                                                  "event-broadcaster",
+		"k8s.io/client-go/tools/cache.(*processorListener).pop":                                              "informer-handler",
+		"k8s.io/client-go/transport.(*dynamicClientCert).run":                                                "transport-cache",
+		"k8s.io/client-go/util/workqueue.(*delayingType[...]).waitingLoop":                                   "workqueue",
+		"go.opentelemetry.io/otel/sdk/trace.(*batchSpanProcessor).processQueue":                              "tracer-provider",
+		"google.golang.org/grpc/internal/grpcsync.(*CallbackSerializer).run":                                 "grpc-connections",
+		"golang.org/x/net/http2.(*ClientConn).readLoop":                                                      "http-connections",
+		"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue.(*priorityqueue[...]).handleReadyItems": "workqueue",
+		"context.(*cancelCtx).propagateCancel.func2":                                                         "context-not-cancelled",
 	} {
 		if got := kindsOf(c, goroutineSigns, function); !slices.Equal(got, []Kind{want}) {
 			t.Errorf("%s signs %v, want only %s", function, got, want)

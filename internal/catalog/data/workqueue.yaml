@@ -10,7 +10,7 @@ fix: Call ShutDown on the queue when its owner stops, or share one queue.
 example: |
   queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
   defer queue.ShutDown()
-# A controller has one queue, with two or three goroutines.
+# A controller has one queue, with two to five goroutines.
 counts_from:
   mib: 16
   goroutines: 500
@@ -24,6 +24,11 @@ signs:
     - k8s.io/client-go/util/workqueue.(*Type).updateUnfinishedWorkLoop
     - k8s.io/client-go/util/workqueue.(*delayingType).waitingLoop
     - sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue.(*priorityqueue).spin
+    # These three took the place of spin in controller-runtime v0.23.
+    - sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue.(*priorityqueue).handleAddBuffer
+    - sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue.(*priorityqueue).handleReadyItems
+    - sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue.(*priorityqueue).handleWaitingItems
+    - sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue.(*priorityqueue).logState
     - sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue.(*priorityqueue).updateUnfinishedWorkLoop
   acquire:
     - k8s.io/client-go/util/workqueue.New...
