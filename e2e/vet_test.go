@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +15,9 @@ import (
 // The lab uses the real libraries, so this also checks the catalogue's symbols against them.
 func TestVetFindsTheLabsLeaksAndNothingInTheirFixedTwins(t *testing.T) {
 	want := map[string]string{
+		"blockedsend.(*Leaky).probe":         "stuck-goroutine",
+		"childcontext.(*Leaky).drainNode":    "context-not-cancelled",
+		"unprunedmap.(*Leaky).render":        "unbounded-growth",
 		"clientcert.(*Leaky).clientFor":      "transport-cache",
 		"clientdial.(*Leaky).clientFor":      "transport-cache",
 		"grpcconn.(*Leaky).checkHealth":      "grpc-connections",
@@ -47,8 +51,12 @@ func TestVetFindsTheLabsLeaksAndNothingInTheirFixedTwins(t *testing.T) {
 		if line := strings.Split(string(source), "\n")[f.Line-1]; !strings.Contains(line, "// the leak") {
 			t.Errorf("%s:%d is not the line that the lab marks: %s", f.File, f.Line, line)
 		}
-		if entry := f.Chain[0].Function; f.Severity != "error" || !strings.HasSuffix(entry, ".(*Leaky).Reconcile") {
-			t.Errorf("%s: %s reached from %s, want an error reached from Reconcile", f.Function, f.Severity, entry)
+		severity := "error"
+		if slices.Contains([]string{"stuck-goroutine", "context-not-cancelled", "unbounded-growth"}, f.Kind) {
+			severity = "warning"
+		}
+		if entry := f.Chain[0].Function; f.Severity != severity || !strings.HasSuffix(entry, ".(*Leaky).Reconcile") {
+			t.Errorf("%s: %s reached from %s, want %s reached from Reconcile", f.Function, f.Severity, entry, severity)
 		}
 	}
 	if !maps.Equal(got, want) {

@@ -3,8 +3,12 @@ package catalog
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 )
+
+// UnclosedClient is the kind that only source code shows.
+const UnclosedClient Kind = "unclosed-client"
 
 // A Check is the way in which caulk vet judges a resource.
 type Check string
@@ -17,6 +21,8 @@ const (
 	CheckConfig Check = "config"
 	// CheckLabels asks whether a metric's labels name objects, and its series are never deleted.
 	CheckLabels Check = "labels"
+	// CheckCancel asks whether the function that comes with a context is called on every path.
+	CheckCancel Check = "cancel"
 )
 
 // A Resource describes a cause as it looks in source code. Types and fields are written as symbols
@@ -27,9 +33,13 @@ type Resource struct {
 	Check Check  `yaml:"check"`
 	// Fix replaces the entry's fix.
 	Fix string `yaml:"fix"`
+	// Tentative makes every finding a warning.
+	Tentative bool `yaml:"tentative"`
 
 	// Calls matches the functions that acquire it.
 	Calls Symbols `yaml:"calls"`
+	// Matching matches more of them, where a family of libraries has too many to list.
+	Matching *regexp.Regexp `yaml:"matching"`
 	// Named lists names that acquire it in any library or generated package, if the function takes
 	// or returns the type With.
 	Named []string `yaml:"named"`
@@ -41,7 +51,7 @@ type Resource struct {
 	Release []string `yaml:"release"`
 	// Attached says that it belongs to the receiver of the call, and goes when that does.
 	Attached bool `yaml:"attached"`
-	// Harmless matches the fields that, once set, leave nothing to release.
+	// Harmless matches the fields that, once set, and the options that, once given, leave nothing to release.
 	Harmless Symbols `yaml:"harmless"`
 	// Bounded matches the fields and calls that make it go by itself after a time.
 	Bounded Symbols `yaml:"bounded"`
@@ -54,8 +64,6 @@ type Resource struct {
 
 	// Config is for [CheckConfig].
 	Config ConfigFields `yaml:"config"`
-	// Names matches the fields and methods that give an object's identity, for [CheckLabels].
-	Names Symbols `yaml:"names"`
 }
 
 // ConfigFields are the parts of a client's configuration that decide whether its transport is shared.
@@ -70,28 +78,37 @@ type ConfigFields struct {
 	Keyed Symbols `yaml:"keyed"`
 	// Issuers matches the calls that give such a new value each time.
 	Issuers Symbols `yaml:"issuers"`
+	// Indirect fields may lead to a certificate that the code does not show.
+	Indirect Symbols `yaml:"indirect"`
+	// Plain matches the calls that give a configuration with none of these fields.
+	Plain Symbols `yaml:"plain"`
 }
 
 func (r Resource) validate() error {
 	switch {
 	case r.What == "":
 		return errors.New("what is required")
-	case !slices.Contains([]Check{CheckRelease, CheckConfig, CheckLabels}, r.Check):
-		return fmt.Errorf("check %q is not release, config or labels", r.Check)
+	case !slices.Contains([]Check{CheckRelease, CheckConfig, CheckLabels, CheckCancel}, r.Check):
+		return fmt.Errorf("check %q is not release, config, labels or cancel", r.Check)
 	case len(r.Calls)+len(r.Named) == 0 && r.Literal == "":
 		return errors.New("calls, named or literal is required")
 	case (len(r.Named) > 0 || r.Check == CheckConfig) && r.With == "":
 		return errors.New("named and the config check need with")
-	case r.Check != CheckConfig && len(r.Release) == 0:
+	case r.Check != CheckConfig && r.Check != CheckCancel && len(r.Release) == 0:
 		return errors.New("release is required")
 	}
 	c := r.Config
 	types := slices.DeleteFunc(Symbols{r.With, r.Literal}, func(s Symbol) bool { return s == "" })
-	for _, symbol := range slices.Concat(types, r.Calls, r.Harmless, r.Bounded, r.Names,
-		c.Unique, c.Bypass, c.Reloaded, c.Keyed, c.Issuers) {
+	for _, symbol := range slices.Concat(types, r.Calls, r.Harmless, r.Bounded,
+		c.Unique, c.Bypass, c.Reloaded, c.Keyed, c.Issuers, c.Indirect, c.Plain) {
 		if err := symbol.validate(); err != nil {
 			return fmt.Errorf("symbol %q %w", symbol, err)
 		}
 	}
 	return nil
+}
+
+// IsAcquiredBy reports whether Calls or Matching has a function.
+func (r *Resource) IsAcquiredBy(function string) bool {
+	return r.Calls.Match(function) || r.Matching != nil && r.Matching.MatchString(function)
 }

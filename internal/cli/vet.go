@@ -29,13 +29,18 @@ func newVet(streams Streams) *cobra.Command {
 		Short: "Find leaks in source code",
 		Long: `Find resources that are made on a path that repeats, such as Reconcile, and never released:
 tracer providers, transports, connections, watches, informer handlers, broadcasters, workqueues,
-Kubernetes clients and metric series. PACKAGES are the go command's patterns; the default is ./...
+clients, contexts and metric series. It also finds goroutines that cannot end, and maps that only
+grow. PACKAGES are the go command's patterns; the default is ./...
 
-To silence a finding, write "//caulk:ignore REASON" on its line or on the line above.
+To silence a finding, write "//caulk:ignore REASON" on its line or on the line above. To accept all
+that there are today, write a baseline. `+vet.ConfigName+`, beside go.mod, names your own entry
+points and resources, and sets the severity of each kind.
 
 Exit codes: 0 no leak (warnings do not count), 1 some or all of the code could not be analysed,
 2 wrong usage, 3 a leak was found.`,
 		Example: `  caulk vet ./...
+  caulk vet --baseline caulk-baseline.yaml --write-baseline
+  caulk vet --baseline caulk-baseline.yaml
   caulk vet --tags e2e --format sarif ./... > caulk.sarif`,
 		RunE: job(c.run),
 	}
@@ -46,11 +51,17 @@ Exit codes: 0 no leak (warnings do not count), 1 some or all of the code could n
 	flags.BoolVar(&c.options.Tests, "tests", false, "analyse test files too")
 	flags.BoolVar(&c.options.Generated, "generated", false, "report findings in generated files too")
 	flags.BoolVar(&c.noWarnings, "no-warnings", false, "leave out the findings that do not fail the run")
+	flags.StringVar(&c.options.Config, "config", "", "read this `file`, not "+vet.ConfigName)
+	flags.StringVar(&c.options.Baseline, "baseline", "", "leave out the findings that this `file` lists")
+	flags.BoolVar(&c.options.Rewrite, "write-baseline", false, "list every finding in the file of --baseline, and report none")
 	completeFlag(cmd, "format", cobra.ShellCompDirectiveNoFileComp, string(formatText), string(formatJSON), string(formatSARIF))
 	return cmd
 }
 
 func (c *vetCommand) run(cmd *cobra.Command, patterns []string) error {
+	if c.options.Rewrite && c.options.Baseline == "" {
+		return usageError(errors.New("--write-baseline needs --baseline FILE"))
+	}
 	if dir := c.options.Dir; dir != "" {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			return fmt.Errorf("%s is not a folder. Give -C the folder that holds go.mod", dir)
@@ -67,6 +78,9 @@ func (c *vetCommand) run(cmd *cobra.Command, patterns []string) error {
 	result, err := vet.Run(cmd.Context(), known, c.options)
 	if err != nil {
 		return err
+	}
+	if c.options.Rewrite {
+		return c.writeBaseline(result)
 	}
 	if c.noWarnings {
 		result.Findings = slices.DeleteFunc(result.Findings, func(f vet.Finding) bool { return f.Severity == vet.Warning })
@@ -88,14 +102,36 @@ func (c *vetCommand) write(result *vet.Result, known *catalog.Catalog) error {
 	}
 }
 
-// conclude names what was skipped, and gives the exit code. A leak is a leak whatever was skipped.
-func (c *vetCommand) conclude(result *vet.Result) error {
+// writeBaseline refuses to write one that would lack the findings of skipped packages.
+func (c *vetCommand) writeBaseline(result *vet.Result) error {
+	c.warn(result)
+	path := c.options.Baseline
+	if n := len(result.Skipped); n > 0 {
+		return fmt.Errorf("%s skipped, so %s was not written. Make go build pass, then run caulk vet again", units.Count(float64(n), "package"), path)
+	}
+	text, err := result.Baseline()
+	if err == nil {
+		err = replace(outputFile(path).resolved(), text)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the baseline %s: %w", path, err)
+	}
+	say(c.streams.Err, "caulk: wrote "+units.Count(float64(len(result.Findings)), "finding")+" to "+path)
+	return nil
+}
+
+func (c *vetCommand) warn(result *vet.Result) {
 	for _, warning := range result.Warnings {
 		say(c.streams.Err, "warning: "+warning)
 	}
 	for _, skipped := range result.Skipped {
 		say(c.streams.Err, "skipped "+skipped.Package+": "+skipped.Reason)
 	}
+}
+
+// conclude names what was skipped, and gives the exit code. A leak is a leak whatever was skipped.
+func (c *vetCommand) conclude(result *vet.Result) error {
+	c.warn(result)
 	leaks := result.Count(vet.Error)
 	parts := []string{units.Count(float64(leaks), "leak") + " in " + units.Count(float64(result.Packages), "package")}
 	if n := result.Count(vet.Warning); n > 0 {
@@ -103,6 +139,12 @@ func (c *vetCommand) conclude(result *vet.Result) error {
 	}
 	if result.Ignored > 0 {
 		parts = append(parts, fmt.Sprintf("%d ignored", result.Ignored))
+	}
+	if result.Baselined > 0 {
+		parts = append(parts, fmt.Sprintf("%d in the baseline", result.Baselined))
+	}
+	if result.Stale > 0 {
+		parts = append(parts, fmt.Sprintf("%d of the baseline not found (--write-baseline drops those that are fixed)", result.Stale))
 	}
 	if n := len(result.Skipped); n > 0 {
 		parts = append(parts, units.Count(float64(n), "package")+" skipped. Make go build pass, then run caulk vet again")
@@ -113,7 +155,7 @@ func (c *vetCommand) conclude(result *vet.Result) error {
 		return &exitError{exitMatched, summary}
 	case len(result.Skipped) > 0:
 		return summary
-	case len(result.Findings) > 0:
+	case len(result.Findings)+result.Stale > 0:
 		say(c.streams.Err, "caulk: "+summary.Error())
 	}
 	return nil

@@ -2,6 +2,7 @@ package vet
 
 import (
 	"fmt"
+	"go/token"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/vet/load"
@@ -20,6 +21,10 @@ type Result struct {
 	Skipped  []load.Skipped `json:"skipped,omitempty"`
 	// Ignored is the number of findings that comments silenced.
 	Ignored int `json:"ignored,omitempty"`
+	// Baselined is the number of findings that the baseline accepts, and Stale that of its items which
+	// match none.
+	Baselined int `json:"baselined,omitempty"`
+	Stale     int `json:"stale,omitempty"`
 	// Warnings are about the run, not about leaks.
 	Warnings []string `json:"-"`
 }
@@ -31,7 +36,8 @@ type Severity string
 const (
 	// Error is a leak.
 	Error Severity = "error"
-	// Warning is waste that is bounded, or that leaks only under conditions that the code does not show.
+	// Warning is waste that is bounded, that leaks only under conditions that the code does not show, or
+	// that a tentative check found.
 	Warning Severity = "warning"
 )
 
@@ -49,6 +55,10 @@ type Finding struct {
 	Chain []Place `json:"chain"`
 	// Callers are all the repeating calls that lose the resource, if its function returns it.
 	Callers []Place `json:"callers,omitempty"`
+
+	site token.Pos
+	// accepted is the finding as a baseline has it.
+	accepted accepted
 }
 
 // A Place is a position in a function.

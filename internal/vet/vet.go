@@ -28,46 +28,85 @@ type Options struct {
 	load.Options
 	// Generated adds the findings in generated files. Calls through them are always followed.
 	Generated bool
+	// Config is the team's file. Empty means [ConfigName] beside go.mod, if that is there.
+	Config string
+	// Baseline is the file of the findings to leave out. With Rewrite, none is left out, and the file
+	// need not exist.
+	Baseline string
+	Rewrite  bool
 }
 
-// Run analyses the packages that load. It fails only if there is nothing to analyse.
+// Run analyses the packages that load. It fails only if there is nothing to analyse, or if the config
+// or the baseline cannot be used.
 func Run(ctx context.Context, known *catalog.Catalog, options Options) (*Result, error) {
+	config, err := readConfig(options.Config, options.Dir, known)
+	if err != nil {
+		return nil, err
+	}
+	accepted, err := readBaseline(options.Baseline, options.Rewrite)
+	if err != nil {
+		return nil, err
+	}
 	source, err := load.Load(ctx, options.Options)
 	if err != nil {
 		return nil, err
 	}
 	program := code.Index(source)
-	leaks, err := check.Run(program, known)
+	leaks, err := check.Run(program, known, config.additions())
 	if err != nil {
 		return nil, err
 	}
 	base, _ := os.Getwd() // Without it, paths stay absolute.
-	w := writer{program, base}
+	result := &Result{Schema: schema, Packages: len(source.Packages), Skipped: source.Skipped, Warnings: config.unmatched(program)}
+	found := writer{program, base}.findings(leaks, options.Generated, result)
 
-	result := &Result{Schema: schema, Findings: []Finding{}, Packages: len(source.Packages), Skipped: source.Skipped}
-	// Each instance of a generic function, and each test variant of a package, has the site again.
-	slices.SortStableFunc(leaks, func(a, b check.Leak) int { return len(a.Chain) - len(b.Chain) })
-	seen := map[token.Position]bool{}
+	result.Findings = []Finding{}
+	for _, f := range found {
+		f.Severity = cmp.Or(config.Severity[f.Kind], f.Severity)
+		switch isAccepted := !options.Rewrite && accepted.take(f.accepted); {
+		case f.Severity == off:
+		case isAccepted:
+			result.Baselined++
+		default:
+			result.Findings = append(result.Findings, f)
+		}
+	}
+	if !options.Rewrite {
+		result.Stale = len(accepted.Findings)
+	}
+	slices.SortStableFunc(result.Findings, inOrder)
+	return result, nil
+}
+
+func inOrder(a, b Finding) int {
+	return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
+}
+
+// findings returns one for each site, in order. What comments silence, it notes in result.
+func (w writer) findings(leaks []check.Leak, generated bool, result *Result) []Finding {
+	var findings []Finding
 	for _, leak := range leaks {
 		site := leak.Chain[len(leak.Chain)-1].Pos()
-		if seen[program.Position(site)] || program.FileAt(site).Generated && !options.Generated {
-			continue
+		if generated || !w.FileAt(site).Generated {
+			findings = append(findings, w.finding(leak))
 		}
-		seen[program.Position(site)] = true
-		comment, hasReason := w.ignoreFor(site)
+	}
+	// Each instance of a generic function, and each test variant of a package, has the site again.
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Or(inOrder(a, b), len(a.Chain)-len(b.Chain)) })
+	seen := map[token.Position]bool{}
+	return slices.DeleteFunc(findings, func(f Finding) bool {
+		if seen[w.Position(f.site)] {
+			return true
+		}
+		seen[w.Position(f.site)] = true
+		comment, hasReason := w.ignoreFor(f.site)
 		if hasReason {
 			result.Ignored++
-			continue
-		}
-		if comment.IsValid() {
+		} else if comment.IsValid() {
 			result.Warnings = append(result.Warnings, w.place(comment).Position()+": "+ignoreMark+" silences nothing without a reason. Add one after it")
 		}
-		result.Findings = append(result.Findings, w.finding(leak))
-	}
-	slices.SortFunc(result.Findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
+		return hasReason
 	})
-	return result, nil
 }
 
 // A writer puts leaks in the terms of the source.
@@ -80,15 +119,19 @@ type writer struct {
 func (w writer) finding(leak check.Leak) Finding {
 	f := Finding{
 		Kind: leak.Entry.Kind, Severity: Error, Message: leak.Problem, Repeats: leak.Why,
-		Fix:   cmp.Or(leak.Fix, leak.Resource.Fix, leak.Entry.Fix),
+		Fix:   cmp.Or(leak.Fix, leak.Entry.Fix),
 		Chain: w.places(leak.Chain), Callers: w.places(leak.Callers),
 	}
 	site := leak.Chain[len(leak.Chain)-1]
 	f.Place = w.place(w.start(site.Pos()))
 	f.Function = code.FunctionName(code.Outermost(site.Parent()))
-	if leak.Bounded {
+	if leak.Warning {
 		f.Severity = Warning
 	}
+	if !leak.OwnFix {
+		f.Fix += kitCaveat(f.Kind, w.Source)
+	}
+	f.site, f.accepted = site.Pos(), accepted{mark{f.Kind, f.Function, w.gist(site.Pos())}, f.Severity}
 	return f
 }
 

@@ -161,3 +161,18 @@ func serve(http.ResponseWriter, *http.Request) {
 		t.Errorf("column %d, want 12: the other formats count bytes, as the compiler does", got)
 	}
 }
+
+func TestAFixSaysWhenTheModuleIsTooOldForTheKit(t *testing.T) {
+	t.Parallel()
+	dir, _ := module(t, "clients")
+	if fix := run(t, vet.Options{Options: load.Options{Dir: dir}}).Findings[0].Fix; strings.Contains(fix, "too old") {
+		t.Errorf("with client-go v0.34.2, the fix is %q", fix)
+	}
+	goMod, err := os.ReadFile(filepath.Join(dir, "go.mod"))
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte(strings.ReplaceAll(string(goMod), "v0.34.2", "v0.26.2")), 0o600))
+	fix := run(t, vet.Options{Options: load.Options{Dir: dir}}).Findings[0].Fix
+	if want := "too old for kit/clientpool, which needs client-go v0.31.0 (go.mod has v0.26.2): upgrade"; !strings.Contains(fix, want) {
+		t.Errorf("got %q, want %q in it", fix, want)
+	}
+}

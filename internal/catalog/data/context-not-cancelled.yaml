@@ -46,3 +46,11 @@ signs:
   words:
     - propagateCancel
     - cancelCtx
+  source:
+    - what: a context
+      check: cancel
+      tentative: true
+      # One with a deadline goes by itself.
+      calls:
+        - context.WithCancel
+        - context.WithCancelCause

@@ -62,15 +62,3 @@ signs:
         - k8s.io/component-base/metrics.(*HistogramVec).With
         - k8s.io/component-base/metrics.(*HistogramVec).WithLabelValues
       release: [Delete, DeleteLabelValues, DeletePartialMatch, Reset, Unregister]
-      names:
-        - k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta.Name
-        - k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta.UID
-        - k8s.io/apimachinery/pkg/apis/meta/v1.(*ObjectMeta).GetName
-        - k8s.io/apimachinery/pkg/apis/meta/v1.(*ObjectMeta).GetUID
-        - k8s.io/apimachinery/pkg/apis/meta/v1.Object.GetName
-        - k8s.io/apimachinery/pkg/apis/meta/v1.Object.GetUID
-        - k8s.io/apimachinery/pkg/apis/meta/v1/unstructured.(*Unstructured).GetName
-        - k8s.io/apimachinery/pkg/apis/meta/v1/unstructured.(*Unstructured).GetUID
-        - k8s.io/apimachinery/pkg/types.NamespacedName.Name
-        - k8s.io/apimachinery/pkg/types.NamespacedName.String
-        - k8s.io/client-go/tools/cache.MetaNamespaceKeyFunc

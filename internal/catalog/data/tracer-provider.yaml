@@ -80,6 +80,28 @@ signs:
       calls:
         - go.opentelemetry.io/otel/sdk/trace.NewBatchSpanProcessor
       release: [Shutdown, UnregisterSpanProcessor]
+    - what: a batch span processor
+      check: release
+      tentative: true
+      fix: >-
+        WithBatcher starts a goroutine at once. Call it only where a provider is built from it, and
+        call Shutdown on that provider.
+      calls:
+        - go.opentelemetry.io/otel/sdk/trace.WithBatcher
+      release: [Shutdown]
+    - what: an OTLP exporter
+      check: release
+      tentative: true
+      fix: Build one exporter at start-up. Call Shutdown on any other, or on its provider.
+      calls:
+        - go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc.New
+        - go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc.New
+        - go.opentelemetry.io/otel/exporters/otlp/otlplog/otlploggrpc.New
+      release: [Shutdown]
+      harmless:
+        - go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc.WithGRPCConn
+        - go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc.WithGRPCConn
+        - go.opentelemetry.io/otel/exporters/otlp/otlplog/otlploggrpc.WithGRPCConn
     - what: a meter provider
       check: release
       fix: Build one meter provider at start-up and pass it on. Call Shutdown on any other.

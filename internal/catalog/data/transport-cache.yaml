@@ -118,6 +118,11 @@ signs:
           - crypto/rsa.GenerateKey
           - k8s.io/client-go/util/cert.GenerateSelfSignedCertKey...
           - k8s.io/client-go/util/keyutil.MakeEllipticPrivateKeyPEM
+        indirect:
+          - k8s.io/client-go/rest.Config.ExecProvider
+          - k8s.io/client-go/rest.TLSClientConfig.KeyFile
+        plain:
+          - k8s.io/client-go/rest.InClusterConfig
 includes:
   - http-connections
   - workqueue

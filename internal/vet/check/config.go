@@ -30,15 +30,17 @@ func (c *checker) checkConfig(s site) *Leak {
 		problem += ", with " + fieldOf(unique) + " set, so each adds a transport to the cache"
 	case slices.ContainsFunc(stores, func(store *ssa.Store) bool { return c.isIssued(store, r.Config) }):
 		problem += ", with a new certificate, so each adds a transport to the cache"
+	case findStore(stores, slices.Concat(r.Config.Keyed, r.Config.Reloaded, r.Config.Indirect)) == nil && c.isInSight(s.Instruction.(*ssa.Call), r, stores):
+		return nil
 	default:
 		leak := c.leakAt(s, problem+"; that leaks if its certificate changes or its config has a dialer", s.Instruction)
-		leak.Bounded, leak.Fix = true, "Keep one client for each cluster and reuse it (kit/clientpool)."
+		leak.Warning, leak.Fix = true, "Keep one client for each cluster and reuse it (kit/clientpool)."
 		return leak
 	}
 	leak := c.leakAt(s, problem, s.Instruction)
 	if advice, ok := s.entry.Advise(c.Versions); ok {
 		leak.Problem += "; " + advice.Note
-		leak.Fix, leak.Bounded = advice.Fix, advice.Bounded
+		leak.Fix, leak.Warning = advice.Fix, leak.Warning || advice.Bounded
 	}
 	return leak
 }
@@ -75,9 +77,7 @@ func (c *checker) configured(call *ssa.Call, r *catalog.Resource) []*ssa.Store {
 	trace := code.Trace{
 		Caller: c.repeatingCall,
 		// A library function that takes a configuration and gives one copies it.
-		Through: func(call *ssa.Call) []ssa.Value {
-			return slices.DeleteFunc(slices.Clone(call.Call.Args), func(v ssa.Value) bool { return code.TypeName(v.Type()) != string(r.With) })
-		},
+		Through: func(call *ssa.Call) []ssa.Value { return configsOf(call, r) },
 		Visit: func(v ssa.Value) bool {
 			note(v)
 			for _, alias := range c.otherReads(v) {
@@ -94,6 +94,27 @@ func (c *checker) configured(call *ssa.Call, r *catalog.Resource) []*ssa.Store {
 		}
 	}
 	return stores
+}
+
+func configsOf(call *ssa.Call, r *catalog.Resource) []ssa.Value {
+	return slices.DeleteFunc(slices.Clone(call.Call.Args), func(v ssa.Value) bool { return code.TypeName(v.Type()) != string(r.With) })
+}
+
+// isInSight reports whether stores are all that a call's configuration has: it starts as a literal or
+// comes from a plain source, and so does each struct that is assigned to it whole.
+func (c *checker) isInSight(call *ssa.Call, r *catalog.Resource, stores []*ssa.Store) bool {
+	parts := configsOf(call, r)
+	for _, store := range stores {
+		if field, _ := code.Field(store.Addr); field.Embedded() {
+			parts = append(parts, store.Val)
+		}
+	}
+	trace := code.Trace{Caller: c.repeatingCall, Through: func(call *ssa.Call) []ssa.Value { return configsOf(call, r) }}
+	return !slices.ContainsFunc(c.Trace(trace, parts...), func(end ssa.Value) bool {
+		_, isLiteral := end.(*ssa.Alloc)
+		source, _ := code.CallOf(end)
+		return !isLiteral && !code.IsZero(end) && (source == nil || !r.Config.Plain.Match(code.Symbol(&source.Call)))
+	})
 }
 
 // otherReads returns every load of the variable, or of the user's field, that v is the address of.

@@ -3,11 +3,13 @@ package check
 import (
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/vet/code"
 )
 
@@ -15,8 +17,8 @@ import (
 // library object that has it inside.
 type flow struct {
 	*checker
-	// release lists the names of the library calls that release it.
-	release []string
+	// of is where the resource is acquired.
+	of      site
 	holders map[ssa.Value]bool
 	queue   []ssa.Value
 	// carriers are the fields that it was stored in. No other field of a holder has it.
@@ -28,7 +30,11 @@ type flow struct {
 	// given holds the calls that pass a holder to each function, and returns the results that are one.
 	given   map[*ssa.Function][]ssa.CallInstruction
 	returns map[*ssa.Function][]int
-	// releases are the library calls that release it.
+	// boxed holds the types of the libraries' holders that are put in an interface.
+	boxed []types.Type
+	// closures are the functions that hold it.
+	closures map[*ssa.Function]bool
+	// releases are the calls that release it.
 	releases []ssa.Instruction
 	// kept holds the instructions that put it where it outlives the function.
 	kept map[ssa.Instruction]keeping
@@ -44,13 +50,23 @@ type keeping struct {
 	many bool
 }
 
-func (c *checker) newFlow(release []string) *flow {
+func (c *checker) newFlow(s site) *flow {
 	return &flow{
-		checker: c, release: release, holders: map[ssa.Value]bool{}, carriers: map[*types.Var]bool{},
+		checker: c, of: s, holders: map[ssa.Value]bool{}, carriers: map[*types.Var]bool{},
 		waiting: map[*types.Var][]ssa.Value{}, sources: map[*ssa.Function]bool{},
 		given: map[*ssa.Function][]ssa.CallInstruction{}, returns: map[*ssa.Function][]int{},
-		kept: map[ssa.Instruction]keeping{},
+		kept: map[ssa.Instruction]keeping{}, closures: map[*ssa.Function]bool{},
 	}
+}
+
+// onwardFrom follows the resource on from the places that keep it.
+func (f *flow) onwardFrom(places ...keeping) *flow {
+	onward := f.newFlow(f.of)
+	onward.carriers, onward.closures, onward.boxed = maps.Clone(f.carriers), maps.Clone(f.closures), slices.Clone(f.boxed)
+	for _, place := range places {
+		onward.spread(f.Reads(place.cell)...)
+	}
+	return onward
 }
 
 // spread finds every holder that the seeds lead to.
@@ -97,11 +113,15 @@ func (f *flow) use(holder ssa.Value, use ssa.Instruction) {
 	case ssa.CallInstruction:
 		f.call(holder, use)
 	case *ssa.MakeClosure:
+		f.closures[use.Fn.(*ssa.Function)] = true
 		f.hold(use)
 		f.hold(use.Fn.(*ssa.Function).FreeVars[slices.Index(use.Bindings, holder)])
 	case *ssa.Phi, *ssa.Extract:
 		f.hold(use.(ssa.Value))
 	case ssa.Value:
+		if types.IsInterface(use.Type()) && code.Converted(use) == holder && f.isForeign(holder) {
+			f.boxed = append(f.boxed, holder.Type())
+		}
 		if field, _ := code.Field(use); field != nil && !f.carriers[field] {
 			f.waiting[field] = append(f.waiting[field], use)
 		} else if field != nil || code.Container(use) == holder || code.Converted(use) == holder {
@@ -192,14 +212,16 @@ func (f *flow) call(holder ssa.Value, site ssa.CallInstruction) {
 			f.hold(code.Result(site, index))
 		}
 	}
+	if f.isRelease(holder, site) {
+		f.releases = append(f.releases, site)
+		return
+	}
 	if f.CallsWritten(site) {
 		return
 	}
 
 	name, receiver := code.TargetName(site.Common()), code.Receiver(site.Common())
 	switch {
-	case slices.Contains(f.release, name):
-		f.releases = append(f.releases, site)
 	case len(f.Callees(site)) > 0:
 	case receiver == holder && isFollowed(holder.Type()):
 		f.hold(code.Result(site, 0))
@@ -216,11 +238,57 @@ func (f *flow) call(holder ssa.Value, site ssa.CallInstruction) {
 	case receiver != nil && isStore(name):
 		f.kept[site] = keeping{cell: f.CellOf(receiver), many: !isAtomic(receiver.Type())}
 	default:
-		if builtin, ok := site.Common().Value.(*ssa.Builtin); ok && builtin.Name() == "append" {
+		if code.Builtin(site) == "append" {
 			f.collected = true
 		}
 		f.hold(code.Result(site, 0))
 	}
+}
+
+// isForeign reports whether a holder is a library's value: its type is a library's and no interface, or
+// a library gave it.
+func (f *flow) isForeign(holder ssa.Value) bool {
+	if call, _ := code.CallOf(holder); types.IsInterface(holder.Type()) {
+		return call != nil && !f.CallsWritten(call)
+	}
+	return code.TypeName(holder.Type()) != "" && !f.OwnsType(holder.Type())
+}
+
+// isRelease reports whether a call that involves a holder releases the resource.
+func (f *flow) isRelease(holder ssa.Value, site ssa.CallInstruction) bool {
+	call := site.Common()
+	if f.of.resource.Check == catalog.CheckCancel {
+		if call.Value == holder && !call.IsInvoke() {
+			return !slices.ContainsFunc(f.Callees(site), func(fn *ssa.Function) bool { return f.closures[fn] })
+		}
+		// A library is trusted to call a function, or the methods of an interface.
+		offered, isInterface := holder.Type().Underlying().(*types.Interface)
+		return len(f.Callees(site)) == 0 && code.Builtin(site) == "" && code.Receiver(call) != holder &&
+			!isStore(code.TargetName(call)) && (isFunction(holder) || isInterface && offered.NumMethods() > 0)
+	}
+	if !slices.Contains(f.of.resource.Release, code.TargetName(call)) {
+		return false
+	}
+	// An interface may hold the library's value, whatever else of the user's it may hold.
+	if !f.CallsWritten(site) || call.IsInvoke() && call.Value == holder && slices.ContainsFunc(f.boxed, func(t types.Type) bool {
+		return types.AssignableTo(t, holder.Type())
+	}) {
+		return true
+	}
+	// A team's own resource is released by the package that makes it.
+	made, ok := f.of.Instruction.(*ssa.Call)
+	return ok && f.CallsWritten(made) && slices.ContainsFunc(f.Callees(site), func(fn *ssa.Function) bool {
+		return fn.Object() != nil && fn.Object().Pkg() == code.Target(&made.Call).Pkg()
+	})
+}
+
+// isFunction reports whether v is a function, or one in an interface.
+func isFunction(v ssa.Value) bool {
+	if boxed, ok := v.(*ssa.MakeInterface); ok {
+		v = boxed.X
+	}
+	_, ok := v.Type().Underlying().(*types.Signature)
+	return ok
 }
 
 // isFollowed reports whether a library's container is followed as a map or a variable is.

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"go/types"
 	"slices"
 	"strings"
 
@@ -70,10 +71,17 @@ func (c *checker) isMadeEachTime(v ssa.Value) bool {
 	return made
 }
 
-// settings reports whether fields and calls leave the resource with nothing to release, or bound its
-// life.
-func (f *flow) settings(s site) (harmless, bounded bool) {
+// settings say what fields and calls do to the life of a resource.
+type settings struct {
+	// harmless says that there is nothing to release, and bounded that it goes after a time.
+	harmless, bounded bool
+	// sometimes is the flag that makes it harmless on some paths only, or "".
+	sometimes string
+}
+
+func (f *flow) settings(s site) settings {
 	r := s.resource
+	var harmless, bounded bool
 	var stores []*ssa.Store
 	for _, holder := range f.queue {
 		stores = append(stores, fieldsSet(holder)...)
@@ -91,8 +99,41 @@ func (f *flow) settings(s site) (harmless, bounded bool) {
 	if call, ok := s.Instruction.(*ssa.Call); ok && len(r.Harmless) > 0 && r.Literal == "" {
 		f.Trace(code.Trace{Caller: f.repeatingCall, Visit: func(v ssa.Value) bool {
 			stores = append(stores, fieldsSet(v)...)
+			if option, _ := code.CallOf(v); option != nil {
+				harmless = harmless || r.Harmless.Match(code.Symbol(&option.Call))
+			}
 			return true
 		}}, call.Call.Args...)
 	}
-	return findStore(stores, r.Harmless) != nil, bounded || findStore(stores, r.Bounded) != nil
+	found := settings{harmless: harmless, bounded: bounded || findStore(stores, r.Bounded) != nil}
+	if first := findStore(stores, r.Harmless); first != nil {
+		others := slices.DeleteFunc(stores, func(store *ssa.Store) bool { return store == first })
+		if findStore(others, r.Harmless) == nil && f.isSometimesSet(first, s) {
+			found.sometimes = fieldOf(first)
+		} else {
+			found.harmless = true
+		}
+	}
+	return found
+}
+
+// isSometimesSet reports whether a store to a flag may give it false, or may be passed by on the way
+// from the site.
+func (c *checker) isSometimesSet(store *ssa.Store, s site) bool {
+	if store.Val.Type().Underlying() != types.Typ[types.Bool] {
+		return false
+	}
+	if slices.ContainsFunc(c.Trace(code.Trace{Caller: c.repeatingCall}, store.Val), func(end ssa.Value) bool {
+		_, isConstant := end.(*ssa.Const)
+		return !isConstant || code.IsZero(end)
+	}) {
+		return true
+	}
+	at, from := store.Block(), store.Parent().Blocks[0]
+	if store.Parent() == s.Parent() {
+		from = s.Block()
+	}
+	return at != from && slices.ContainsFunc(at.Parent().Blocks, func(later *ssa.BasicBlock) bool {
+		return later != at && !later.Dominates(at) && code.Leads(at, later, nil) && code.Leads(from, later, at)
+	})
 }

@@ -19,8 +19,8 @@ func (c *checker) checkLabels(s site) *Leak {
 	if vector == nil {
 		return nil
 	}
-	identity := c.identityIn(code.Arguments(call)[1:], s.resource.Names)
-	if identity == "" || c.isMadeEachTime(vector) {
+	id := c.identityIn(code.Arguments(call)[1:]...)
+	if id.part == "" || c.isMadeEachTime(vector) {
 		return nil
 	}
 	origins := c.origins(vector)
@@ -31,37 +31,12 @@ func (c *checker) checkLabels(s site) *Leak {
 		c.labelled[s.Parent()] = map[ssa.Value]bool{}
 	}
 	maps.Copy(c.labelled[s.Parent()], origins)
-	return c.leakAt(s, "a metric is labelled with an object's "+identity+" on a path that repeats, and its series are never deleted", s.Instruction)
-}
-
-// identityIn returns "name" or "UID" if a label is made from one, or else "".
-func (c *checker) identityIn(labels []ssa.Value, names catalog.Symbols) string {
-	joins := catalog.Symbols{"fmt.Sprint...", "strings.Join", "strings.ToLower", "strings.Replace...", "path.Join"}
-	identity := ""
-	c.Trace(code.Trace{
-		Caller: c.repeatingCall,
-		Through: func(call *ssa.Call) []ssa.Value {
-			if joins.Match(code.Symbol(&call.Call)) {
-				return call.Call.Args
-			}
-			return nil
-		},
-		Visit: func(v ssa.Value) bool {
-			symbol := code.FieldName(v)
-			if call, _ := code.CallOf(v); call != nil {
-				symbol = code.Symbol(&call.Call)
-			}
-			// A name that is read once, such as that of the process's own pod, is one series.
-			if read, ok := v.(ssa.Instruction); ok && identity == "" && names.Match(symbol) && c.mayRepeat.Repeats(read) {
-				identity = "name"
-				if strings.HasSuffix(symbol, "UID") {
-					identity = "UID"
-				}
-			}
-			return identity == ""
-		},
-	}, labels...)
-	return identity
+	leak := c.leakAt(s, "a metric is labelled with "+id.String()+" on a path that repeats, and its series are never deleted", s.Instruction)
+	if id.lasting {
+		leak.Problem += "; it grows only as those are replaced"
+		leak.Warning = true
+	}
+	return leak
 }
 
 // origins returns the globals that a vector may be, and the calls that may have made it.
@@ -103,7 +78,7 @@ func (c *checker) deletedVectors(r *catalog.Resource) map[ssa.Value]bool {
 	return c.deleted[r]
 }
 
-func overlap(a, b map[ssa.Value]bool) bool {
+func overlap[K comparable](a, b map[K]bool) bool {
 	for v := range a {
 		if b[v] {
 			return true

@@ -32,7 +32,7 @@ func (p *Program) linkCalls() {
 		if !ok {
 			continue
 		}
-		if call := site.Common(); !resolved[site] && call.IsInvoke() && p.ownsType(call.Value.Type()) {
+		if call := site.Common(); !resolved[site] && call.IsInvoke() && p.OwnsType(call.Value.Type()) {
 			method := interfaceMethod{call.Value.Type(), call.Method}
 			if _, ok := implementations[method]; !ok {
 				implementations[method] = p.implementationsOf(method)

@@ -161,3 +161,25 @@ func IsZero(v ssa.Value) bool {
 	text := c.Value.ExactString()
 	return text == "false" || text == "0" || text == `""`
 }
+
+// Builtin returns the name of the built-in function that instr calls, or "".
+func Builtin(instr ssa.Instruction) string {
+	if site, ok := instr.(ssa.CallInstruction); ok {
+		if builtin, ok := site.Common().Value.(*ssa.Builtin); ok {
+			return builtin.Name()
+		}
+	}
+	return ""
+}
+
+// IsSerialised reports whether a field has a tag, as those of API objects and configuration do. They
+// are data, and no cache.
+func IsSerialised(owner types.Type, field *types.Var) bool {
+	structure, ok := Deref(owner).Underlying().(*types.Struct)
+	for i := 0; ok && i < structure.NumFields(); i++ {
+		if structure.Field(i) == field {
+			return field.Exported() && structure.Tag(i) != ""
+		}
+	}
+	return false
+}

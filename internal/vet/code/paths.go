@@ -2,6 +2,7 @@ package code
 
 import (
 	"go/token"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ type Walk struct {
 	Visit func(ssa.Instruction) bool
 	// Skip says whether to leave out the branch on which a condition has the value given.
 	Skip func(condition ssa.Value, holds bool) bool
+	// MayFail adds the paths on which the first instruction failed.
+	MayFail bool
 }
 
 // From runs the walk.
@@ -31,7 +34,7 @@ func (w Walk) walk(start ssa.Instruction, first *ssa.BasicBlock, index int) {
 	var follow func(block *ssa.BasicBlock, from int)
 	follow = func(block *ssa.BasicBlock, from int) {
 		for _, instr := range block.Instrs[from:] {
-			if exits(instr) || !w.Visit(instr) || instr == start {
+			if Exits(instr) || !w.Visit(instr) || instr == start {
 				return
 			}
 		}
@@ -53,7 +56,7 @@ func (w Walk) skips(start ssa.Instruction, branch *ssa.If, holds bool) bool {
 	if w.Skip != nil && w.Skip(branch.Cond, holds) {
 		return true
 	}
-	return start != nil && (failed(start, branch.Cond, holds) || contradicts(start, branch, holds))
+	return start != nil && (!w.MayFail && Failed(start, branch.Cond, holds) || contradicts(start, branch, holds))
 }
 
 // contradicts reports whether a branch needs a flag to have the other value than it had on the way to
@@ -75,7 +78,8 @@ func contradicts(start ssa.Instruction, branch *ssa.If, holds bool) bool {
 	})
 }
 
-func exits(instr ssa.Instruction) bool {
+// Exits reports whether instr ends the process.
+func Exits(instr ssa.Instruction) bool {
 	call, ok := instr.(*ssa.Call)
 	if !ok {
 		return false
@@ -99,6 +103,40 @@ func NilTest(condition ssa.Value, holds bool) (tested ssa.Value, isNil bool) {
 	return nil, false
 }
 
+// OnError reports whether a branch is taken because an error is not nil.
+func OnError(condition ssa.Value, holds bool) bool {
+	tested, isNil := NilTest(condition, holds)
+	return tested != nil && !isNil && IsError(tested.Type())
+}
+
+// Closed returns the channels of which one is closed, if a branch is taken for that reason.
+func Closed(condition ssa.Value, holds bool) []ssa.Value {
+	ok, isExtract := condition.(*ssa.Extract)
+	if !isExtract || holds || ok.Index != 1 {
+		return nil
+	}
+	from, _ := ok.Tuple.(ssa.Instruction)
+	return Received(from)
+}
+
+// Received returns the channels from which a receive or a select may take a value.
+func Received(instr ssa.Instruction) []ssa.Value {
+	var channels []ssa.Value
+	switch instr := instr.(type) {
+	case *ssa.UnOp:
+		if instr.Op == token.ARROW {
+			channels = append(channels, instr.X)
+		}
+	case *ssa.Select:
+		for _, state := range instr.States {
+			if state.Send == nil {
+				channels = append(channels, state.Chan)
+			}
+		}
+	}
+	return channels
+}
+
 // Selected returns the channel of the select case that a condition tests for, or nil.
 func Selected(condition ssa.Value) ssa.Value {
 	compare, ok := condition.(*ssa.BinOp)
@@ -116,9 +154,9 @@ func Selected(condition ssa.Value) ssa.Value {
 	return nil
 }
 
-// failed reports whether a branch is taken only when the call start returned an error, or false
+// Failed reports whether a branch is taken only when the call start returned an error, or false
 // beside its result.
-func failed(start ssa.Instruction, condition ssa.Value, holds bool) bool {
+func Failed(start ssa.Instruction, condition ssa.Value, holds bool) bool {
 	if tested, isNil := NilTest(condition, holds); tested != nil {
 		return !isNil && isErrorOf(start, tested, maxErrorHops)
 	}
@@ -199,4 +237,60 @@ func Leads(from, to, avoid *ssa.BasicBlock) bool {
 		return slices.ContainsFunc(block.Succs, search)
 	}
 	return search(from)
+}
+
+// Condition returns the condition of the branch that ends a block, or nil.
+func Condition(block *ssa.BasicBlock) ssa.Value {
+	if branch, ok := block.Instrs[len(block.Instrs)-1].(*ssa.If); ok {
+		return branch.Cond
+	}
+	return nil
+}
+
+// Cycle returns the blocks from which control can come back to block, and to which it can go from
+// there, without passing through avoid. It is empty if block is in no loop.
+func Cycle(block, avoid *ssa.BasicBlock) map[*ssa.BasicBlock]bool {
+	reach := func(next func(*ssa.BasicBlock) []*ssa.BasicBlock) map[*ssa.BasicBlock]bool {
+		reached := map[*ssa.BasicBlock]bool{}
+		for queue := slices.Clone(next(block)); len(queue) > 0; queue = queue[1:] {
+			if b := queue[0]; b != avoid && !reached[b] {
+				reached[b] = true
+				queue = append(queue, next(b)...)
+			}
+		}
+		return reached
+	}
+	cycle := reach(func(b *ssa.BasicBlock) []*ssa.BasicBlock { return b.Succs })
+	if !cycle[block] {
+		return nil
+	}
+	before := reach(func(b *ssa.BasicBlock) []*ssa.BasicBlock { return b.Preds })
+	maps.DeleteFunc(cycle, func(b *ssa.BasicBlock, _ bool) bool { return !before[b] })
+	return cycle
+}
+
+// MayFailAt reports whether a return may give an error.
+func MayFailAt(ret *ssa.Return) bool {
+	if len(ret.Results) == 0 {
+		return false
+	}
+	last := ret.Results[len(ret.Results)-1]
+	values := []ssa.Value{last}
+	if load, ok := last.(*ssa.UnOp); ok {
+		if _, isLocal := load.X.(*ssa.Alloc); isLocal {
+			values = LastStored(load)
+		}
+	}
+	return IsError(last.Type()) && slices.ContainsFunc(values, func(v ssa.Value) bool { return !IsZero(v) })
+}
+
+// ComesRound reports whether instr can run again after it has succeeded, which it cannot in a loop
+// that retries it.
+func ComesRound(instr ssa.Instruction) bool {
+	again := false
+	Walk{Visit: func(next ssa.Instruction) bool {
+		again = again || next == instr
+		return !again
+	}}.From(instr)
+	return again
 }

@@ -87,7 +87,7 @@ func (p *Program) findFunctions() {
 				fn := instr.Fn.(*ssa.Function)
 				p.closures[fn] = append(p.closures[fn], instr)
 			case *ssa.MakeInterface:
-				if t := instr.X.Type(); p.ownsType(t) && !boxed[t.String()] {
+				if t := instr.X.Type(); p.OwnsType(t) && !boxed[t.String()] {
 					boxed[t.String()] = true
 					p.boxed = append(p.boxed, t)
 					for _, method := range p.Methods(t) {
@@ -121,7 +121,8 @@ func (p *Program) Methods(t types.Type) []*ssa.Function {
 // Owns reports whether a package is among those read from source.
 func (p *Program) Owns(pkg *types.Package) bool { return p.own[pkg] }
 
-func (p *Program) ownsType(t types.Type) bool {
+// OwnsType reports whether t, or what it points to, is defined in such a package.
+func (p *Program) OwnsType(t types.Type) bool {
 	named, ok := Deref(t).(*types.Named)
 	return ok && p.own[named.Obj().Pkg()]
 }

@@ -10,7 +10,7 @@ import (
 // A Trace follows a value backwards to all that it may come from: through variables, the user's
 // fields, elements, parameters and results.
 type Trace struct {
-	// Visit is given each value once, and says whether to look behind it.
+	// Visit is given each value once, and says whether to look behind it. Nil means always.
 	Visit func(ssa.Value) bool
 	// Through returns the operands that the result of a library's or generated function comes from.
 	// Nil means none.
@@ -31,30 +31,42 @@ type tracer struct {
 	Trace
 	*Program
 	seen map[ssa.Value]bool
+	// steps counts the values that were come to, new or not.
+	steps int
+	ends  []ssa.Value
 }
 
-// Trace runs a trace from the values given.
-func (p *Program) Trace(trace Trace, from ...ssa.Value) {
-	t := tracer{trace, p, map[ssa.Value]bool{}}
+// Trace runs a trace from the values given. It returns those behind which it looked and saw nothing,
+// such as constants, libraries' results and the parameters of functions that have no caller.
+func (p *Program) Trace(trace Trace, from ...ssa.Value) (ends []ssa.Value) {
+	t := &tracer{Trace: trace, Program: p, seen: map[ssa.Value]bool{}}
 	t.follow(route{}, from...)
+	return t.ends
 }
 
-func (t tracer) follow(r route, values ...ssa.Value) {
+func (t *tracer) follow(r route, values ...ssa.Value) {
 	for _, v := range values {
-		if v == nil || t.seen[v] {
+		if v == nil {
+			continue
+		}
+		if t.steps++; t.seen[v] {
 			continue
 		}
 		// A parameter has other sources for each call that is entered.
 		if _, isParameter := v.(*ssa.Parameter); !isParameter || len(r.entered) == 0 {
 			t.seen[v] = true
 		}
-		if t.Visit(v) {
-			t.behind(r, v)
+		if t.Visit != nil && !t.Visit(v) {
+			continue
+		}
+		before := t.steps
+		if t.behind(r, v); t.steps == before {
+			t.ends = append(t.ends, v)
 		}
 	}
 }
 
-func (t tracer) behind(r route, v ssa.Value) {
+func (t *tracer) behind(r route, v ssa.Value) {
 	if call, index := CallOf(v); call != nil {
 		t.result(r, call, index)
 		return
@@ -106,7 +118,7 @@ func Converted(v ssa.Value) ssa.Value {
 	return nil
 }
 
-func (t tracer) result(r route, call *ssa.Call, index int) {
+func (t *tracer) result(r route, call *ssa.Call, index int) {
 	if builtin, ok := call.Call.Value.(*ssa.Builtin); ok {
 		if builtin.Name() == "append" {
 			t.follow(r, call.Call.Args...)
@@ -125,7 +137,7 @@ func (t tracer) result(r route, call *ssa.Call, index int) {
 	}
 }
 
-func (t tracer) parameter(r route, v *ssa.Parameter) {
+func (t *tracer) parameter(r route, v *ssa.Parameter) {
 	index := slices.Index(v.Parent().Params, v)
 	sites := t.Callers(v.Parent())
 	if last := len(r.entered) - 1; last >= 0 {

@@ -39,7 +39,9 @@ type Source struct {
 	Files map[string]File
 	// Versions gives each dependency's version, after replacements, by module path.
 	Versions map[string]string
-	Skipped  []Skipped
+	// Go is the version in the module's go line, such as "1.22.0", or "".
+	Go      string
+	Skipped []Skipped
 }
 
 // A File is one file of the user's.
@@ -78,6 +80,9 @@ func Load(ctx context.Context, options Options) (*Source, error) {
 	isNamed := map[string]bool{}
 	for _, pkg := range named {
 		isNamed[pkg.ID] = true
+		if pkg.Module != nil {
+			source.Go = pkg.Module.GoVersion
+		}
 	}
 	patterns := slices.Clone(options.Patterns)
 	// The go command takes either files or packages.

@@ -2,6 +2,7 @@ package repeat
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed" // for the rules
 	"fmt"
 	"go/types"
@@ -20,13 +21,14 @@ var rulesFile []byte
 
 // rules is entries.yaml, which explains its lists.
 type rules struct {
-	Entries []*Entry        `yaml:"entries"`
-	Once    catalog.Symbols `yaml:"once"`
-	Waits   []string        `yaml:"waits"`
-	Pauses  []string        `yaml:"pauses"`
-	LooksUp []string        `yaml:"looks_up"`
-	Stores  []string        `yaml:"stores"`
-	Deletes []string        `yaml:"deletes"`
+	Entries   []*Entry        `yaml:"entries"`
+	Tentative []*Entry        `yaml:"tentative"`
+	Once      catalog.Symbols `yaml:"once"`
+	Waits     []string        `yaml:"waits"`
+	Pauses    []string        `yaml:"pauses"`
+	LooksUp   []string        `yaml:"looks_up"`
+	Stores    []string        `yaml:"stores"`
+	Deletes   []string        `yaml:"deletes"`
 }
 
 // An Entry is a sort of function that a library calls again and again.
@@ -36,10 +38,16 @@ type Entry struct {
 	// Scoped says that the function's context ends when it returns.
 	Scoped     bool        `yaml:"scoped"`
 	Signatures []signature `yaml:"signatures"`
+	// Functions matches the functions themselves.
+	Functions catalog.Symbols `yaml:"functions"`
 	// Uncalled lists method names that count if no repeating code calls them, nor any other code.
 	Uncalled []string `yaml:"uncalled"`
 	// RegisteredBy matches the functions whose last argument implements a service.
 	RegisteredBy *regexp.Regexp `yaml:"registered_by"`
+	// CalledBackBy matches the bare names of library functions, and RegisteredWith the full names of
+	// any, that call the functions that they are given and the methods of the values.
+	CalledBackBy   *regexp.Regexp  `yaml:"called_back_by"`
+	RegisteredWith catalog.Symbols `yaml:"registered_with"`
 	// Fields matches the struct fields that hold such functions.
 	Fields catalog.Symbols `yaml:"fields"`
 	// PassedTo and PolledBy match the functions that are given them.
@@ -73,7 +81,7 @@ func (s signature) matches(fn *ssa.Function) bool {
 		return false
 	}
 	for i, want := range s.Takes {
-		if want != "" && code.TypeName(params.At(i).Type()) != want {
+		if want != "" && cmp.Or(code.TypeName(params.At(i).Type()), params.At(i).Type().String()) != want {
 			return false
 		}
 	}
@@ -81,10 +89,10 @@ func (s signature) matches(fn *ssa.Function) bool {
 }
 
 // findEntries returns the functions that libraries call repeatedly.
-func findEntries(p *code.Program, r *rules) map[*ssa.Function]*Entry {
+func findEntries(p *code.Program, entries []*Entry) map[*ssa.Function]*Entry {
 	found := map[*ssa.Function]*Entry{}
 	for _, fn := range p.Functions {
-		for _, entry := range r.Entries {
+		for _, entry := range entries {
 			if fn.Synthetic == "" && entry.declares(p, fn) {
 				found[fn] = entry
 			}
@@ -94,7 +102,7 @@ func findEntries(p *code.Program, r *rules) map[*ssa.Function]*Entry {
 			if symbol == "" {
 				continue
 			}
-			for _, entry := range r.Entries {
+			for _, entry := range entries {
 				for _, handler := range entry.handedOver(p, instr, symbol) {
 					if found[handler] == nil {
 						found[handler] = entry
@@ -119,6 +127,9 @@ func symbolOf(instr ssa.Instruction) string {
 
 func (e *Entry) declares(p *code.Program, fn *ssa.Function) bool {
 	if slices.Contains(e.Uncalled, fn.Name()) && fn.Signature.Recv() != nil && !isCalled(p, fn) {
+		return true
+	}
+	if len(e.Functions) > 0 && fn.Parent() == nil && e.Functions.Match(code.FunctionName(fn)) {
 		return true
 	}
 	return slices.ContainsFunc(e.Signatures, func(s signature) bool { return s.matches(fn) })
@@ -151,6 +162,9 @@ func (e *Entry) handedOver(p *code.Program, instr ssa.Instruction, symbol string
 		})
 	case e.RegisteredBy != nil && len(call.Args) > 1 && e.RegisteredBy.MatchString(code.TargetName(call)):
 		return serviceMethods(p, call.Args[len(call.Args)-1])
+	case e.RegisteredWith.Match(symbol),
+		e.CalledBackBy != nil && !p.Owns(packageOf(call)) && e.CalledBackBy.MatchString(code.TargetName(call)):
+		return append(functionsBehind(p, call.Args...), callbackMethods(p, call)...)
 	}
 	return nil
 }
@@ -171,10 +185,17 @@ func isFunction(v ssa.Value) bool {
 	return ok
 }
 
-// serviceMethods returns the methods that implement the interface of service.
+// serviceMethods returns the methods that implement the interface of service, or of its elements.
 func serviceMethods(p *code.Program, service ssa.Value) []*ssa.Function {
 	var found []*ssa.Function
-	offered := types.NewMethodSet(service.Type())
+	wanted := service.Type()
+	if list, ok := wanted.Underlying().(*types.Slice); ok {
+		wanted = list.Elem()
+	}
+	if !types.IsInterface(wanted) {
+		return nil
+	}
+	offered := types.NewMethodSet(wanted)
 	p.Trace(code.Trace{Visit: func(v ssa.Value) bool {
 		boxed, ok := v.(*ssa.MakeInterface)
 		if ok {
@@ -187,4 +208,26 @@ func serviceMethods(p *code.Program, service ssa.Value) []*ssa.Function {
 		return !ok
 	}}, service)
 	return found
+}
+
+func packageOf(call *ssa.CallCommon) *types.Package {
+	if target := code.Target(call); target != nil {
+		return target.Pkg()
+	}
+	return nil
+}
+
+// lifecycle matches the methods that a registry calls once, to set a value up or to end it.
+var lifecycle = regexp.MustCompile(`^(Init|Setup|SetUp|Start|Run|Serve$|Listen|Register|Install|Inject|Describe|Configure|Provision|Complete|Stop|Close|Shutdown|New|Build|Create|Open)`)
+
+// callbackMethods returns the methods of the interfaces that a call takes, other than those of a
+// value's lifecycle.
+func callbackMethods(p *code.Program, call *ssa.CallCommon) []*ssa.Function {
+	var found []*ssa.Function
+	for _, argument := range call.Args {
+		if argument != code.Receiver(call) && !code.IsContext(argument.Type()) {
+			found = append(found, serviceMethods(p, argument)...)
+		}
+	}
+	return slices.DeleteFunc(found, func(method *ssa.Function) bool { return lifecycle.MatchString(method.Name()) })
 }

@@ -69,6 +69,25 @@ entries:
       - k8s.io/apimachinery/pkg/util/wait.PollInfinite...
       - k8s.io/apimachinery/pkg/util/wait.PollImmediateInfinite...
 
+# The same, but what only these repeat is a warning.
+tentative:
+  - what: runs for every scrape
+    scoped: true
+    signatures:
+      - {name: Collect, takes: [chan<- github.com/prometheus/client_golang/prometheus.Metric]}
+    passed_to:
+      - github.com/prometheus/client_golang/prometheus.NewGaugeFunc
+      - github.com/prometheus/client_golang/prometheus.NewCounterFunc
+      - go.opentelemetry.io/otel/metric.WithInt64Callback
+      - go.opentelemetry.io/otel/metric.WithFloat64Callback
+  - what: runs whenever an informer lists or watches again
+    scoped: true
+    fields:
+      - k8s.io/client-go/tools/cache.ListWatch
+  - what: is registered with a library, which calls it back
+    scoped: true
+    called_back_by: ^((Must)?Register|(Add|Register|Set)\w*(Handler|Callback|Check|Checks|Listener|Observer|Job)|\w*Subscribe)$
+
 # Library functions that call the function that they are given once at most.
 once:
   - sync.(*Once).Do

@@ -189,7 +189,7 @@ func (g *guards) deletesFrom(instr ssa.Instruction) ssa.Value {
 	if !ok {
 		return nil
 	}
-	if builtin, ok := site.Common().Value.(*ssa.Builtin); ok && builtin.Name() == "delete" {
+	if code.Builtin(site) == "delete" {
 		return site.Common().Args[0]
 	}
 	return g.stateOf(site, g.rules.Deletes)
@@ -269,10 +269,7 @@ func conditionFor(block *ssa.BasicBlock) ssa.Value {
 	if len(block.Succs) == 1 && len(block.Preds) == 1 {
 		block = block.Preds[0]
 	}
-	if branch, ok := block.Instrs[len(block.Instrs)-1].(*ssa.If); ok {
-		return branch.Cond
-	}
-	return nil
+	return code.Condition(block)
 }
 
 func (s *slicer) call(call *ssa.Call, index, depth int) {
@@ -323,7 +320,7 @@ func (s *slicer) read(from ssa.Value) {
 	}
 	found := lookUp{cell: cell}
 	if _, base := code.Field(from); base != nil {
-		if isSerialised(base.Type(), cell.Field) {
+		if code.IsSerialised(base.Type(), cell.Field) {
 			return
 		}
 		found.owner = code.TypeName(base.Type())
@@ -337,16 +334,4 @@ func outermost(v ssa.Value) ssa.Value {
 		v = code.Container(v)
 	}
 	return v
-}
-
-// isSerialised reports whether a field has a tag, as those of API objects and configuration do. They
-// are data, and no cache.
-func isSerialised(owner types.Type, field *types.Var) bool {
-	structure, ok := code.Deref(owner).Underlying().(*types.Struct)
-	for i := 0; ok && i < structure.NumFields(); i++ {
-		if structure.Field(i) == field {
-			return field.Exported() && structure.Tag(i) != ""
-		}
-	}
-	return false
 }

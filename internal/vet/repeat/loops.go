@@ -120,14 +120,3 @@ func contains(root ast.Node, match func(ast.Node) bool) bool {
 	})
 	return found
 }
-
-// comesRound reports whether instr can run again after it has succeeded, which it cannot in a loop
-// that retries it.
-func comesRound(instr ssa.Instruction) bool {
-	again := false
-	code.Walk{Visit: func(next ssa.Instruction) bool {
-		again = again || next == instr
-		return !again
-	}}.From(instr)
-	return again
-}

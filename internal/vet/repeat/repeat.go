@@ -3,6 +3,7 @@
 package repeat
 
 import (
+	"maps"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
@@ -29,23 +30,38 @@ type facts struct {
 	guards  *guards
 }
 
-// Find returns the code that repeats, and the wider set that may run more than once if guards are
-// disregarded.
-func Find(p *code.Program) (repeats, mayRepeat *Reach, err error) {
+// Reaches are three answers to what repeats, from the narrowest to the widest.
+type Reaches struct {
+	// Established leaves out the tentative entries. Only what it repeats can be an error.
+	Established *Reach
+	Repeats     *Reach
+	// MayRepeat disregards guards.
+	MayRepeat *Reach
+}
+
+// Find returns the code that repeats. A team's own entries add to those of entries.yaml.
+func Find(p *code.Program, own ...*Entry) (Reaches, error) {
 	r, err := loadRules()
 	if err != nil {
-		return nil, nil, err
+		return Reaches{}, err
 	}
-	f := &facts{
-		program: p, rules: r, entries: findEntries(p, r), loops: map[*ssa.Function][]loop{},
+	established := &facts{
+		program: p, rules: r, entries: findEntries(p, append(r.Entries, own...)), loops: map[*ssa.Function][]loop{},
 		guards: &guards{Program: p, rules: r, found: map[*ssa.Function][]guard{}},
 	}
 	for _, fn := range p.Functions {
-		f.loops[fn] = findLoops(fn, r)
+		established.loops[fn] = findLoops(fn, r)
 	}
-	// A guard on state that is itself made on each repetition guards nothing.
-	trusting := f.spread(func(lookUp) bool { return true })
-	return f.spread(trusting.lasting()), f.spread(nil), nil
+	all := *established
+	all.entries = findEntries(p, r.Tentative)
+	maps.Copy(all.entries, established.entries)
+	return Reaches{Established: established.guardedSpread(), Repeats: all.guardedSpread(), MayRepeat: all.spread(nil)}, nil
+}
+
+// guardedSpread spreads twice, since a guard on state that is itself made on each repetition guards
+// nothing.
+func (f *facts) guardedSpread() *Reach {
+	return f.spread(f.spread(func(lookUp) bool { return true }).lasting())
 }
 
 // lasting returns a test for state that is not made only by repeating code.
@@ -131,15 +147,18 @@ func (r *Reach) guarded(instr ssa.Instruction, byLoop bool) bool {
 
 // Repeats reports whether instr runs again and again.
 func (r *Reach) Repeats(instr ssa.Instruction) bool {
-	if _, reached := r.via[instr.Parent()]; reached && !r.guarded(instr, false) {
-		return true
-	}
-	return r.Looped(instr)
+	return r.Reaches(instr.Parent()) && !r.guarded(instr, false) || r.Looped(instr)
+}
+
+// Reaches reports whether fn is called again and again.
+func (r *Reach) Reaches(fn *ssa.Function) bool {
+	_, reached := r.via[fn]
+	return reached
 }
 
 // Looped reports whether a long-lived loop of instr's own function repeats it.
 func (r *Reach) Looped(instr ssa.Instruction) bool {
-	return r.loopOf(instr) != "" && comesRound(instr) && !r.guarded(instr, true)
+	return r.loopOf(instr) != "" && code.ComesRound(instr) && !r.guarded(instr, true)
 }
 
 func (r *Reach) loopOf(instr ssa.Instruction) string {

@@ -72,7 +72,7 @@ func (r *Fixed) subscribe(cluster string) error {
 	if err != nil {
 		return err
 	}
-	r.handlers[cluster] = handler
+	r.handlers[cluster] = handler //caulk:ignore this scenario deletes no cluster
 	return nil
 }
 

@@ -1,0 +1,111 @@
+package check
+
+import (
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/caulk-dev/caulk/internal/vet/code"
+)
+
+// isOverwritten reports whether a store may put the resource in a field that still has the one before:
+// its function does not look at the field, and is called again for the same struct with no release
+// in between.
+func (j judge) isOverwritten(instr ssa.Instruction) bool {
+	place, isKept := j.kept[instr]
+	store, isStore := instr.(*ssa.Store)
+	if !isKept || !isStore || place.many || place.cell.Field == nil || !j.Owns(place.cell.Field.Pkg()) {
+		return false
+	}
+	// tending holds the functions that release what is in the field, and those that call them.
+	tending := map[*ssa.Function]bool{}
+	onward := j.onwardFrom(place)
+	for _, release := range onward.releases {
+		j.addWithCallers(tending, release.Parent(), maxHandOvers)
+	}
+	for _, read := range j.Reads(place.cell) {
+		for _, use := range code.Uses(read) {
+			if _, isLoad := use.(*ssa.UnOp); isLoad && use.Parent() == store.Parent() && precedes(use, store) {
+				return false
+			}
+		}
+	}
+	_, owner := code.Field(store.Addr)
+	return owner != nil && j.recursFor(store, owner, tending, maxHandOvers)
+}
+
+func (c *checker) addWithCallers(set map[*ssa.Function]bool, fn *ssa.Function, depth int) {
+	set[fn] = true
+	if fn.Parent() != nil {
+		set[fn.Parent()] = true
+	}
+	for _, call := range c.Callers(fn) {
+		if depth > 0 {
+			c.addWithCallers(set, call.Parent(), depth-1)
+		}
+	}
+}
+
+func precedes(a, b ssa.Instruction) bool {
+	if a.Block() == b.Block() {
+		return slices.Index(a.Block().Instrs, a) < slices.Index(a.Block().Instrs, b)
+	}
+	return code.Leads(a.Block(), b.Block(), nil)
+}
+
+// recursFor reports whether instr may run twice for one struct with no call of a tending function.
+func (j judge) recursFor(instr ssa.Instruction, owner ssa.Value, tending map[*ssa.Function]bool, depth int) bool {
+	fn := instr.Parent()
+	// calls reports whether a tending function is called in the blocks, or anywhere if those are nil.
+	calls := func(blocks map[*ssa.BasicBlock]bool) bool {
+		for other := range code.Instructions(fn) {
+			site, ok := other.(ssa.CallInstruction)
+			if ok && (blocks == nil || blocks[other.Block()]) && slices.ContainsFunc(j.Callees(site), func(callee *ssa.Function) bool { return tending[callee] }) {
+				return true
+			}
+		}
+		return false
+	}
+	owner = j.variableBehind(owner)
+	var home *ssa.BasicBlock
+	if made, ok := owner.(ssa.Instruction); ok && made.Parent() == fn {
+		home = made.Block()
+	}
+	if loop := code.Cycle(instr.Block(), home); loop != nil && home != instr.Block() && code.ComesRound(instr) {
+		return !calls(loop)
+	}
+	parameter, isParameter := owner.(*ssa.Parameter)
+	if calls(nil) || !isParameter || parameter.Parent() != fn {
+		return false
+	}
+	index := slices.Index(fn.Params, parameter)
+	if entry := j.repeats.Entry(fn); entry != nil && index == 0 && fn.Signature.Recv() != nil {
+		return true
+	}
+	return depth > 0 && slices.ContainsFunc(j.Callers(fn), func(call ssa.CallInstruction) bool {
+		arguments := code.Arguments(call.Common())
+		return index < len(arguments) && j.repeats.Repeats(call) && j.recursFor(call, arguments[index], tending, depth-1)
+	})
+}
+
+// variableBehind returns the value that v is another form or a part of, or the only one that its
+// variable is given.
+func (c *checker) variableBehind(v ssa.Value) ssa.Value {
+	for {
+		next := code.Converted(v)
+		if _, base := code.Field(v); base != nil {
+			next = base
+		}
+		if load, ok := v.(*ssa.UnOp); ok {
+			if _, base := code.Field(load.X); base != nil {
+				next = base
+			} else if stored := c.Stored(code.Cell{Variable: load.X}); len(stored) == 1 && stored[0] != v {
+				return stored[0]
+			}
+		}
+		if _, iterates := v.(*ssa.Next); next == nil || iterates {
+			return v
+		}
+		v = next
+	}
+}
