@@ -16,12 +16,17 @@ import (
 
 // The targets for 10 million objects, as ratios to the program's own collection and heap.
 const (
-	maxCPURatio    = 6
-	maxPauseRatio  = 1
+	maxCPURatio    = 2
+	maxPauseRatio  = 0.15
 	maxMemoryRatio = 0.75
 	maxScaleRatio  = 12 // to the CPU for 1 million objects
 	maxSaveMemory  = 64 << 20
 
+	// The targets for the heaps that cost the most memory: a ratio to the heap, and bytes on top of that.
+	maxDenseRatio = 1.2
+	maxDenseExtra = 100 << 20
+
+	randomNodes      = 3_000_000
 	benchmarkEntries = 2_000_000
 	// rounds of collection and capture alternate, and each figure is their median.
 	rounds = 5
@@ -129,8 +134,16 @@ func BenchmarkTenMillionObjects(b *testing.B) {
 	}
 }
 
-// BenchmarkAHeapThatIsAllPointers is the worst case for the copy. Only --save's memory has a target.
-func BenchmarkAHeapThatIsAllPointers(b *testing.B) {
-	gc, pid, save := measure(b, buildMapHolder(b, nil), "pointers", benchmarkEntries)
+// BenchmarkAHeapThatIsAllPointers is the worst case for the copy.
+func BenchmarkAHeapThatIsAllPointers(b *testing.B) { benchmarkDense(b, "pointers", benchmarkEntries) }
+
+// BenchmarkSmallNodesLinkedAtRandom is the worst case for the graph.
+func BenchmarkSmallNodesLinkedAtRandom(b *testing.B) { benchmarkDense(b, "random", randomNodes) }
+
+func benchmarkDense(b *testing.B, mode string, entries int) {
+	gc, pid, save := measure(b, buildMapHolder(b, nil), mode, entries)
 	reportRatios(b, gc, pid, save)
+	if most := int64(maxDenseRatio*float64(gc.heap)) + maxDenseExtra; pid.memory > most {
+		b.Errorf("--pid took %d MiB, want at most %d", pid.memory>>20, most>>20)
+	}
 }

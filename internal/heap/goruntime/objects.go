@@ -1,6 +1,9 @@
 package goruntime
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // An Object numbers a slot of the heap, from 0 to Heap.Len, in order of address. Free slots have
 // numbers too, but no pointer leads to one. The tiny allocator's 16-byte blocks are one object each.
@@ -203,7 +206,29 @@ func (h *Heap) AppendTargets(dst []Object, o Object) []Object {
 	return dst
 }
 
+// Warm loads what AppendTargets needs for a few hundred objects, in short loops whose cache misses
+// overlap. It passes over numbers that are no object's, and returns nothing of use.
+//
+//go:noinline
+func (h *Heap) Warm(objects []Object) (loaded byte) {
+	var indexes [256]uint32
+	objects = objects[:min(len(objects), len(indexes))]
+	last := Object(h.Len() - 1)
+	for i, o := range objects {
+		indexes[i] = h.spanIndex(min(o, last))
+	}
+	for i, o := range objects {
+		if h.briefs[indexes[i]].shape == shapeBitmap && o <= last {
+			s := &h.spans[indexes[i]]
+			offset := uint64(o-s.first) * s.slotSize
+			loaded |= s.data[offset] | s.data[s.layout+offset/wordSize/8] | byte(h.free[o/64])
+		}
+	}
+	return loaded
+}
+
 func (h *Heap) appendTargetsSlowly(dst []Object, s *span, o Object) []Object {
+	dst = slices.Grow(dst, int(s.slotSize/wordSize)) // at once, since a large array would leave several times its size in garbage
 	h.eachPointerWord(s, o, func(_, value uint64) {
 		if to, ok := h.Find(value); ok {
 			dst = append(dst, to)

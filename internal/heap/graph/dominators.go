@@ -1,47 +1,47 @@
 package graph
 
+import "iter"
+
 // The algorithm is Semi-NCA, with jump pointers in its second step.
 
-func pack(high, low Vertex) uint64       { return uint64(high)<<32 | uint64(low) }
-func unpack(w uint64) (high, low Vertex) { return Vertex(w >> 32), Vertex(w) }
+// pairs has two numbers for each vertex, side by side so that one cache miss fetches both.
+type pairs []uint32
 
-// semidominators returns, for each vertex, the lowest one from which a path leads to it through
-// higher vertices only. For a vertex with one referrer, as most have, that is the referrer.
+func (p pairs) get(v Vertex) (first, second Vertex) { return Vertex(p[2*v]), Vertex(p[2*v+1]) }
+func (p pairs) set(v, first, second Vertex)         { p[2*v], p[2*v+1] = uint32(first), uint32(second) }
+
+// semidominators replaces each vertex's lowest referrer with the lowest vertex from which a path
+// leads to it through higher vertices only. For a vertex with one referrer, as most have, that is the referrer.
 //
-// forest holds, for each vertex done, an ancestor and the lowest semidominator on the way up to it.
-func semidominators(parents []Vertex, others *referrers, forest []uint64) []Vertex {
-	semi := make([]Vertex, len(parents))
-	var way []Vertex
-	for w := Vertex(len(parents) - 1); w > Start; w-- {
-		lowest := parents[w]
-		for i := others.latest[w]; i != 0; {
-			link := others.at(i)
-			candidate := link.from
-			if candidate > w {
-				candidate, way = compress(forest, link.from, w, way[:0])
-			}
-			lowest, i = min(lowest, candidate), link.earlier
+// The edges that lead down come highest target first. forest holds, for each vertex done, an ancestor and the
+// lowest semidominator on the way up to it.
+func semidominators(parents, semi []Vertex, downward iter.Seq[edge], forest pairs) {
+	w := Vertex(len(parents) - 1)
+	for e := range downward {
+		for ; w > e.to(); w-- {
+			forest.set(w, parents[w], semi[w])
 		}
-		semi[w], forest[w] = lowest, pack(parents[w], lowest)
+		semi[w] = min(semi[w], compress(forest, e.from(), w))
 	}
-	return semi
 }
 
 // compress returns the lowest semidominator among v and its ancestors that are higher than w, and
-// shortens the way for the next call. It returns its buffer too.
-func compress(forest []uint64, v, w Vertex, way []Vertex) (Vertex, []Vertex) {
-	ancestor, lowest := unpack(forest[v])
+// shortens the way for the next call. It turns the links round on the way up, and so needs no stack.
+func compress(forest pairs, v, w Vertex) Vertex {
+	below := Start
+	ancestor, lowest := forest.get(v)
 	for ancestor > w {
-		way = append(way, v)
-		v = ancestor
-		ancestor, lowest = unpack(forest[v])
+		forest.set(v, below, lowest)
+		below, v = v, ancestor
+		ancestor, lowest = forest.get(v)
 	}
-	for i := len(way) - 1; i >= 0; i-- {
-		_, own := unpack(forest[way[i]])
+	for below != Start {
+		next, own := forest.get(below)
 		lowest = min(lowest, own)
-		forest[way[i]] = pack(ancestor, lowest)
+		forest.set(below, ancestor, lowest)
+		below = next
 	}
-	return lowest, way
+	return lowest
 }
 
 // immediateDominators replaces each semidominator with the immediate dominator: the first vertex up
@@ -49,12 +49,12 @@ func compress(forest []uint64, v, w Vertex, way []Vertex) (Vertex, []Vertex) {
 //
 // Climbing one step at a time is quadratic on a long list whose values are also held elsewhere. So
 // jumps holds each vertex's depth and a far ancestor, spaced as in a skew-binary list.
-func immediateDominators(parents, dominators []Vertex, jumps []uint64) {
-	jumps[Start] = pack(0, Start)
-	for w := 1; w < len(parents); w++ {
+func immediateDominators(parents, dominators []Vertex, jumps pairs) {
+	jumps.set(Start, 0, Start)
+	for w := Vertex(1); int(w) < len(parents); w++ {
 		d, semi := parents[w], dominators[w]
 		for d > semi {
-			if _, far := unpack(jumps[d]); far >= semi {
+			if _, far := jumps.get(d); far >= semi {
 				d = far
 			} else {
 				d = dominators[d]
@@ -62,12 +62,12 @@ func immediateDominators(parents, dominators []Vertex, jumps []uint64) {
 		}
 		dominators[w] = d
 
-		depth, far := unpack(jumps[d])
-		farDepth, farther := unpack(jumps[far])
-		if fartherDepth, _ := unpack(jumps[farther]); depth-farDepth == farDepth-fartherDepth {
-			jumps[w] = pack(depth+1, farther)
+		depth, far := jumps.get(d)
+		farDepth, farther := jumps.get(far)
+		if fartherDepth, _ := jumps.get(farther); depth-farDepth == farDepth-fartherDepth {
+			jumps.set(w, depth+1, farther)
 		} else {
-			jumps[w] = pack(depth+1, d)
+			jumps.set(w, depth+1, d)
 		}
 	}
 }

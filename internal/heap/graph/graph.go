@@ -1,21 +1,22 @@
 // Package graph finds the dominators and retained sizes of a large directed graph. It is pure, and
 // knows nothing of Go.
 //
-// The graph is read once, in order and on all cores, and then searched depth first. Everything after
-// that works on flat arrays in the order of the search: 28 bytes for a node, 4 for an edge, and 8 more
-// for each edge into a node after the first. Nothing recurses, and the time is O(edges × log nodes)
-// whatever the shape.
+// It keeps no copy of the graph, which may be most of a machine's memory. After one depth-first
+// search it works on flat arrays in the order of that search, 20 bytes for a node, and reads the
+// edges that the search did not follow again, a batch at a time. Nothing recurses, and the time is
+// O(edges × log edges) whatever the shape.
 package graph
 
-import "iter"
+import "runtime/debug"
 
-// A Graph has nodes numbered from 0 to Len, which is less than 1<<32.
+// A Graph has nodes numbered from 0 to Len, which is less than 1<<31.
 type Graph[N ~uint32] interface {
 	Len() int
-	// AppendEdges appends the nodes that n points to. It is called once for each node, reachable or
-	// not, from several goroutines.
+	// AppendEdges appends the nodes that n points to, which are the same at every call.
 	AppendEdges(dst []N, n N) []N
 	Size(n N) uint64
+	// Warm hints that the nodes' edges will be asked for soon.
+	Warm(nodes []N)
 }
 
 // A Vertex numbers a reachable node, from 0 to Tree.Len. It is higher than all of its dominators.
@@ -28,86 +29,75 @@ const Start Vertex = 0
 type Tree[N ~uint32] struct {
 	// numbers has, for each node, its Vertex plus one, or 0 if it was not reached.
 	numbers []Vertex
-	nodes   []N
-	// parents has the referrer through which the search first came, and others all later ones.
+	nodes   []uint32
+	// parents has the referrer through which the search first came, and others the later ones.
 	parents    []Vertex
 	others     referrers
 	dominators []Vertex
-	retained   []uint64
+	// retained has the low half of each size, and retainedHigh the high half of the few that have one.
+	retained     []uint32
+	retainedHigh map[Vertex]uint32
 }
+
+// limits bound the edges that are held at once. Tests lower them.
+type limits struct{ batch, kept int }
 
 // Dominate builds the tree.
 func Dominate[N ~uint32](g Graph[N], start N) *Tree[N] {
-	edges := readEdges(g)
-	t := search(edges, start)
+	const edges = 1 << 20 // 8 MiB
+	return dominate(g, start, limits{batch: edges, kept: edges})
+}
+
+func dominate[N ~uint32](g Graph[N], start N, most limits) *Tree[N] {
+	t := &Tree[N]{numbers: make([]Vertex, g.Len()), retainedHigh: map[Vertex]uint32{}}
+	extra := t.search(g, start)
+	t.release()
 	// One array serves several steps in turn, since fresh memory costs more than any of them.
-	work := edges.cells[:t.Len()]
-	t.dominators = semidominators(t.parents, &t.others, work)
+	work := make([]uint32, 2*t.Len())
+	semidominators(t.parents, t.dominators, extra.batches(most.batch), work)
 	immediateDominators(t.parents, t.dominators, work)
-	for v, n := range t.nodes {
-		work[v] = g.Size(n)
-	}
-	for v := t.Len() - 1; v > 0; v-- {
-		work[t.dominators[v]] += work[v]
-	}
-	t.retained = work
+	t.nodes, t.retained = work[:t.Len()], work[t.Len():]
+	t.weigh(g)
+	t.release()
+	t.others = t.keepReferrers(extra, most.kept)
+	t.release()
 	return t
 }
 
-// An edge is one that the search has yet to follow.
-type edge[N ~uint32] struct {
-	from Vertex
-	to   N
+// release returns the last step's arrays to the system, before the next step asks for its own.
+func (t *Tree[N]) release() {
+	const worthwhile = 1 << 20
+	if t.Len() > worthwhile {
+		debug.FreeOSMemory()
+	}
 }
 
-// search numbers the nodes in depth-first order, and records who refers to each.
-func search[N ~uint32](edges *adjacency[N], start N) *Tree[N] {
-	nodes := len(edges.cells)
-	// Capacity that is never written to takes no memory, whereas growing a slice would copy it.
-	t := &Tree[N]{
-		nodes:   make([]N, 0, nodes),
-		parents: make([]Vertex, 0, nodes),
-		others:  referrers{latest: make([]uint32, nodes)},
-	}
-	pending := []edge[N]{{Start, start}}
-	for len(pending) > 0 {
-		e := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		// Many edges from one node are a collection's, so the next few will be followed soon.
-		if n := len(pending); n > 0 && n%warmBatch == 0 && pending[n-warmBatch].from == e.from {
-			edges.warm(pending[n-warmBatch:])
-		}
-		if seen := edges.number(e.to); seen != 0 {
-			t.refer(e.from, seen-1)
-			continue
-		}
-		v := Vertex(len(t.nodes))
-		edges.reach(e.to, v)
-		t.nodes, t.parents = append(t.nodes, e.to), append(t.parents, e.from)
-		targets := edges.of(e.to)
-		for i := len(targets) - 1; i >= 0; i-- {
-			if seen := edges.number(targets[i]); seen != 0 {
-				t.refer(v, seen-1)
-			} else {
-				pending = append(pending, edge[N]{v, targets[i]})
-			}
+// weigh sets the nodes, and sums their sizes up the tree.
+func (t *Tree[N]) weigh(g Graph[N]) {
+	clear(t.retained)
+	for n, number := range t.numbers {
+		if number != 0 {
+			t.nodes[number-1] = uint32(n)
+			t.add(number-1, g.Size(N(n)))
 		}
 	}
-	t.numbers = edges.numbers()
-	return t
+	for v := Vertex(t.Len() - 1); v > Start; v-- {
+		t.add(t.dominators[v], t.Retained(v))
+	}
 }
 
-func (t *Tree[N]) refer(from, to Vertex) {
-	if from != to && to != Start && from != t.parents[to] {
-		t.others.add(from, to)
+func (t *Tree[N]) add(v Vertex, size uint64) {
+	sum := uint64(t.retained[v]) + size
+	if t.retained[v] = uint32(sum); sum>>32 != 0 {
+		t.retainedHigh[v] += uint32(sum >> 32)
 	}
 }
 
 // Len is the number of reachable nodes.
-func (t *Tree[N]) Len() int { return len(t.nodes) }
+func (t *Tree[N]) Len() int { return len(t.parents) }
 
 // Node returns the node that v numbers.
-func (t *Tree[N]) Node(v Vertex) N { return t.nodes[v] }
+func (t *Tree[N]) Node(v Vertex) N { return N(t.nodes[v]) }
 
 // Vertex returns the number of a node, if it is reachable.
 func (t *Tree[N]) Vertex(n N) (Vertex, bool) { return t.numbers[n] - 1, t.numbers[n] != 0 }
@@ -116,20 +106,9 @@ func (t *Tree[N]) Vertex(n N) (Vertex, bool) { return t.numbers[n] - 1, t.number
 func (t *Tree[N]) Dominator(v Vertex) Vertex { return t.dominators[v] }
 
 // Retained is the size of v and of all that can be reached only through it.
-func (t *Tree[N]) Retained(v Vertex) uint64 { return t.retained[v] }
-
-// Referrers yields the other vertices that point to v, some of them more than once. Start has none.
-func (t *Tree[N]) Referrers(v Vertex) iter.Seq[Vertex] {
-	return func(yield func(Vertex) bool) {
-		if v == Start || !yield(t.parents[v]) {
-			return
-		}
-		for i := t.others.latest[v]; i != 0; {
-			link := t.others.at(i)
-			if !yield(link.from) {
-				return
-			}
-			i = link.earlier
-		}
+func (t *Tree[N]) Retained(v Vertex) uint64 {
+	if len(t.retainedHigh) == 0 {
+		return uint64(t.retained[v])
 	}
+	return uint64(t.retainedHigh[v])<<32 | uint64(t.retained[v])
 }

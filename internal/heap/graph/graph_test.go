@@ -11,7 +11,8 @@ type edges [][]uint32
 
 func (e edges) Len() int                                    { return len(e) }
 func (e edges) AppendEdges(dst []uint32, n uint32) []uint32 { return append(dst, e[n]...) }
-func (e edges) Size(n uint32) uint64                        { return uint64(n)*uint64(n) + 1 }
+func (edges) Warm([]uint32)                                 {}
+func (e edges) Size(n uint32) uint64                        { return uint64(n)*uint64(n)<<22 + 1 } // some over 32 bits
 
 // distances gives the length of the shortest path to each node that from reaches without passing avoid.
 func (e edges) distances(from uint32, avoid int) map[uint32]int {
@@ -51,7 +52,7 @@ func anyGraph(t *rapid.T) edges {
 func TestANodeDominatesAndRetainsWhatItsRemovalCutsOff(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		e := anyGraph(t)
-		tree, reachable := Dominate(e, uint32(0)), e.distances(0, -1)
+		tree, reachable := dominate(e, uint32(0), limits{batch: rapid.IntRange(1, 200).Draw(t, "batch")}), e.distances(0, -1)
 		if tree.Len() != len(reachable) {
 			t.Fatalf("reached %d nodes, want %d", tree.Len(), len(reachable))
 		}
@@ -126,19 +127,16 @@ func TestALongListWhoseValuesAreAlsoIndexed(t *testing.T) {
 	}
 }
 
-func TestEdgesReadInBlocksAreTheGraphsOwn(t *testing.T) {
+func TestWithFewReferrersKeptThereIsStillAPathFromEveryDominator(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		nearABorder := func(label string, blocks int) int {
-			return max(rapid.IntRange(0, blocks).Draw(t, label)*blockNodes+rapid.IntRange(-2, 2).Draw(t, "offset"), 1)
-		}
-		e := make(edges, nearABorder("blocks", 3))
-		for range 12 {
-			e[nearABorder("block", 3)%len(e)] = rapid.SliceOf(rapid.Uint32Range(0, uint32(len(e)-1))).Draw(t, "targets")
-		}
-		read := readEdges(e)
-		for n, want := range e {
-			if got := read.of(uint32(n)); !slices.Equal(got, want) {
-				t.Fatalf("node %d of %d points to %v, want %v", n, len(e), got, want)
+		e := anyGraph(t)
+		tree, whole := dominate(e, uint32(0), limits{}), Dominate(e, uint32(0))
+		for v := Vertex(1); int(v) < tree.Len(); v++ {
+			if tree.Path(tree.Dominator(v), v) == nil {
+				t.Fatalf("no path to %d", v)
+			}
+			if got, want := slices.Collect(tree.Referrers(v)), slices.Collect(whole.Referrers(v)); tree.Dominator(v) == Start && !slices.Equal(got, want) {
+				t.Fatalf("%d has the referrers %v, want %v", v, got, want)
 			}
 		}
 	})

@@ -3,10 +3,11 @@ package graph
 import "slices"
 
 // Path returns a shortest path of edges between two vertices, both included, or nil if there is none.
+// It knows only the edges that Referrers yields, which always lead from a dominator.
 func (t *Tree[N]) Path(from, to Vertex) []Vertex {
 	var path []Vertex
 	// The way up through sole referrers needs no search, however long it is.
-	for to != from && to != Start && t.others.latest[to] == 0 {
+	for to != from && to != Start && !t.others.targets.has(uint32(to)) {
 		path, to = append(path, to), t.parents[to]
 	}
 	slices.Reverse(path)

@@ -1,6 +1,7 @@
 package holders
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
@@ -35,30 +36,52 @@ type candidate struct {
 	objects, entries uint64
 }
 
-// weigh records the heavy children of each vertex. A long list has millions, but with only one each.
+// weigh finds the heavy vertices. A long list has millions, so a heavy child is recorded only if it is
+// not the next heavy vertex after its dominator.
 func (a *analysis) weigh() {
-	a.heaviest, a.lighter = make([]graph.Vertex, a.tree.Len()), map[graph.Vertex][]graph.Vertex{}
+	a.heavy, a.branches = make([]uint64, a.tree.Len()/64+1), map[graph.Vertex][]graph.Vertex{}
+	previous := graph.Start
 	for v := graph.Vertex(1); int(v) < a.tree.Len(); v++ {
 		if a.tree.Retained(v) < a.floor {
 			continue
 		}
-		d := a.tree.Dominator(v)
-		switch rival := a.heaviest[d]; {
-		case rival == graph.Start:
-			a.heaviest[d] = v
-		case a.tree.Retained(v) > a.tree.Retained(rival):
-			a.heaviest[d], a.lighter[d] = v, append(a.lighter[d], rival)
-		default:
-			a.lighter[d] = append(a.lighter[d], v)
+		a.heavy[v/64] |= 1 << (v % 64)
+		if d := a.tree.Dominator(v); d != previous {
+			a.branches[d] = append(a.branches[d], v)
 		}
+		previous = v
 	}
 }
 
-func (a *analysis) heavyChildren(v graph.Vertex) []graph.Vertex {
-	if a.heaviest[v] == graph.Start {
-		return nil
+// firstHeavyChild returns the next heavy vertex if that is a child of v, or else Start.
+func (a *analysis) firstHeavyChild(v graph.Vertex) graph.Vertex {
+	for i, mask := int(v+1)/64, ^uint64(0)<<((v+1)%64); i < len(a.heavy); i, mask = i+1, ^uint64(0) {
+		if word := a.heavy[i] & mask; word != 0 {
+			if next := graph.Vertex(64*i + bits.TrailingZeros64(word)); a.tree.Dominator(next) == v {
+				return next
+			}
+			break
+		}
 	}
-	return append([]graph.Vertex{a.heaviest[v]}, a.lighter[v]...)
+	return graph.Start
+}
+
+func (a *analysis) heavyChildren(v graph.Vertex) []graph.Vertex {
+	if first := a.firstHeavyChild(v); first != graph.Start {
+		return append([]graph.Vertex{first}, a.branches[v]...)
+	}
+	return slices.Clone(a.branches[v])
+}
+
+// heaviest returns a vertex's largest heavy child, or Start.
+func (a *analysis) heaviest(v graph.Vertex) graph.Vertex {
+	largest := a.firstHeavyChild(v)
+	for _, child := range a.branches[v] {
+		if largest == graph.Start || a.tree.Retained(child) > a.tree.Retained(largest) {
+			largest = child
+		}
+	}
+	return largest
 }
 
 // choose finds the holders at or below the end of a trail, and returns the bytes that they have.
@@ -130,7 +153,7 @@ func (a *analysis) examine(t trail) (Shape, []trail) {
 		return shape, a.dominantElement(t)
 	}
 	if last, ok := a.lastLink(t); ok {
-		if end := a.heaviest[last]; a.dominates(end, t.at) {
+		if end := a.heaviest(last); a.dominates(end, t.at) {
 			return Linked, []trail{a.extend(t, end)}
 		}
 		return Linked, nil
@@ -139,7 +162,7 @@ func (a *analysis) examine(t trail) (Shape, []trail) {
 	alike := 0
 	for _, child := range a.heavyChildren(t.at) {
 		field := a.extend(t, child)
-		if fields = append(fields, field); field.view.role != asMap && a.size(child) == a.size(a.heaviest[t.at]) {
+		if fields = append(fields, field); field.view.role != asMap && a.size(child) == a.size(a.heaviest(t.at)) {
 			alike++
 		}
 	}
@@ -176,8 +199,8 @@ func (a *analysis) dominates(part, whole graph.Vertex) bool {
 
 // dominantElement returns the trail to the one element that has most of a collection, if there is one.
 func (a *analysis) dominantElement(collection trail) []trail {
-	for t := collection; a.dominates(a.heaviest[t.at], collection.at); {
-		if t = a.extend(t, a.heaviest[t.at]); !t.view.isInside() {
+	for t := collection; a.dominates(a.heaviest(t.at), collection.at); {
+		if t = a.extend(t, a.heaviest(t.at)); !t.view.isInside() {
 			return []trail{t}
 		}
 	}
@@ -187,7 +210,7 @@ func (a *analysis) dominantElement(collection trail) []trail {
 // lastLink reports whether a trail ends at the head of a list or a tree, and returns its last heavy link.
 func (a *analysis) lastLink(t trail) (graph.Vertex, bool) {
 	last, links, size := t.at, 0, a.size(t.at)
-	for v, gap := a.heaviest[t.at], 0; v != graph.Start && gap < longestLink; v = a.heaviest[v] {
+	for v, gap := a.heaviest(t.at), 0; v != graph.Start && gap < longestLink; v = a.heaviest(v) {
 		if gap++; a.size(v) == size {
 			last, links, gap = v, links+1, 0
 		}
@@ -196,8 +219,8 @@ func (a *analysis) lastLink(t trail) (graph.Vertex, bool) {
 		return last, links >= fewestLinks
 	}
 	// The type must recur too, or this is only a list's owner.
-	for next, gap := t, 0; gap < longestLink && a.heaviest[next.at] != graph.Start; gap++ {
-		next = a.extend(next, a.heaviest[next.at])
+	for next, gap := t, 0; gap < longestLink && a.heaviest(next.at) != graph.Start; gap++ {
+		next = a.extend(next, a.heaviest(next.at))
 		if next.view.layout == t.view.layout && !next.view.isInside() || next.view.name == "" && a.size(next.at) == size && links >= fewestLinks {
 			return last, true
 		}
@@ -211,9 +234,9 @@ func (a *analysis) isLink(c *candidate, heap *goruntime.Heap, o goruntime.Object
 	if c.shape != Linked || heap.Size(o) != a.heap.Size(head) || !heap.HasPointers(o) {
 		return false
 	}
-	bits, _ := heap.PointerBits(o)
+	pointers, _ := heap.PointerBits(o)
 	want, _ := a.heap.PointerBits(head)
-	return bits == want
+	return pointers == want
 }
 
 // nobody owns the objects that no holder lists. Other owners index analysis.found, plus one.

@@ -176,9 +176,9 @@ type analysis struct {
 	floor uint64
 	// sharedFloor is the size from which shared objects are a holder together.
 	sharedFloor uint64
-	// heaviest has each vertex's largest heavy child in the tree, or Start; lighter has its other heavy ones.
-	heaviest []graph.Vertex
-	lighter  map[graph.Vertex][]graph.Vertex
+	// heavy has a bit for each heavy vertex, and branches has the heavy children that weigh records.
+	heavy    []uint64
+	branches map[graph.Vertex][]graph.Vertex
 	types    *recogniser
 	tops     *tops
 	found    []*candidate

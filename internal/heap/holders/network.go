@@ -86,6 +86,8 @@ func (n *network) Size(node goruntime.Object) uint64 {
 	return n.heap.Size(node)
 }
 
+func (n *network) Warm(nodes []goruntime.Object) { n.heap.Warm(nodes) }
+
 func (n *network) AppendEdges(dst []goruntime.Object, node goruntime.Object) []goruntime.Object {
 	from := len(dst)
 	switch {

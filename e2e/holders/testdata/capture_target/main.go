@@ -1,9 +1,10 @@
 // Command capture_target holds a large map for caulk to capture:
 //
-//	capture_target mixed|pointers|busy ENTRIES
+//	capture_target mixed|pointers|random|busy ENTRIES
 //
 // Each entry is five objects and about 580 bytes. A quarter of a mixed heap can hold pointers, and
 // all of a "pointers" heap. A busy one is mixed, and keeps allocating, collecting and replacing threads.
+// In a random heap each entry is one object of 32 bytes, which points to four others.
 //
 // When it is ready, and after each SIGUSR1, it collects and prints
 //
@@ -11,6 +12,7 @@
 package main
 
 import (
+	"math/rand/v2"
 	"os"
 	"os/signal"
 	"runtime"
@@ -59,6 +61,23 @@ func fillLinked(entries int) {
 	}
 }
 
+type node struct{ links [4]*node }
+
+var nodes []*node
+
+func fillRandom(entries int) {
+	nodes = make([]*node, entries)
+	for i := range nodes {
+		nodes[i] = &node{}
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, n := range nodes {
+		for i := range n.links {
+			n.links[i] = nodes[random.IntN(entries)]
+		}
+	}
+}
+
 func churn() {
 	for {
 		done := make(chan struct{})
@@ -89,9 +108,12 @@ func main() {
 	if err != nil {
 		panic(err)
 	}
-	if os.Args[1] == "pointers" {
+	switch os.Args[1] {
+	case "pointers":
 		fillLinked(entries)
-	} else {
+	case "random":
+		fillRandom(entries)
+	default:
 		fill(entries)
 	}
 	if os.Args[1] == "busy" {
