@@ -40,7 +40,8 @@ func Parse(data []byte) (*Bundle, error) {
 			return nil, err
 		}
 	}
-	r := reader{ev: &evidence.Evidence{}}
+	whole := &evidence.Evidence{}
+	r := reader{whole: whole, ev: whole}
 	for line := range bytes.Lines(rest) {
 		if r.line(line); r.err != nil {
 			return nil, damaged(r.records+1, r.err)
@@ -49,7 +50,7 @@ func Parse(data []byte) (*Bundle, error) {
 	if !r.ended {
 		return nil, damaged(r.records+1, errors.New("it is cut short"))
 	}
-	return &Bundle{KeyID: head.KeyID, Evidence: r.ev}, nil
+	return &Bundle{KeyID: head.KeyID, Evidence: whole}, nil
 }
 
 func damaged(line int, err error) error {
@@ -58,12 +59,13 @@ func damaged(line int, err error) error {
 
 // A reader builds evidence from records, and keeps the first error.
 type reader struct {
-	ev      *evidence.Evidence
-	frames  []evidence.Frame
-	life    *evidence.Lifetime
-	records int
-	ended   bool
-	err     error
+	// ev is the part of the whole that is being read.
+	whole, ev *evidence.Evidence
+	frames    []evidence.Frame
+	life      *evidence.Lifetime
+	records   int
+	ended     bool
+	err       error
 }
 
 func (r *reader) fail(err error) {
@@ -88,7 +90,7 @@ func (r *reader) line(text []byte) {
 		r.fail(errors.New("there is more after the end"))
 	case (rec.Stack != nil || rec.Snapshot != nil) && r.life == nil:
 		r.fail(errors.New("no lifetime has begun"))
-	case (rec.Lifetime != nil || rec.End != nil) && r.life != nil && len(r.life.Snapshots) == 0:
+	case (rec.Lifetime != nil || rec.End != nil || rec.History != nil || rec.Sibling != nil) && r.life != nil && len(r.life.Snapshots) == 0:
 		r.fail(errors.New("a lifetime has no snapshot"))
 	case rec.End != nil:
 		if r.ended = true; *rec.End != r.records-1 {
@@ -106,7 +108,7 @@ func (r *reader) add(rec record) {
 	case rec.Lifetime != nil:
 		l := rec.Lifetime
 		build := evidence.Build{ID: l.BuildID, Binary: l.Binary, Image: l.Image, GoVersion: l.GoVersion}
-		r.life = &evidence.Lifetime{Started: l.Started, Build: build, Pod: l.Pod, Killed: l.Killed}
+		r.life = &evidence.Lifetime{Started: l.Started, Build: build, Pod: l.Pod, Killed: l.Killed, Target: l.Target}
 		ev.Lifetimes = append(ev.Lifetimes, r.life)
 	case rec.Stack != nil:
 		r.life.Stacks = append(r.life.Stacks, &evidence.Stack{Frames: convert(rec.Stack.Frames, r.frame), Allocated: rec.Stack.Allocated})
@@ -129,6 +131,17 @@ func (r *reader) add(rec record) {
 		ev.Logs = append(ev.Logs, rec.Log.model())
 	case rec.Mention != nil:
 		ev.Mentions = append(ev.Mentions, rec.Mention.model())
+	case rec.Given != nil:
+		if ev.Limit = float64(rec.Given.Limit); rec.Given.Observed != nil {
+			o := rec.Given.Observed
+			ev.Observed = &evidence.Observed{From: float64(o.From), To: float64(o.To), Over: o.Over}
+		}
+	case rec.History != nil && r.whole.History == nil:
+		r.ev, r.life = &evidence.Evidence{}, nil
+		r.whole.History = &evidence.History{Evidence: r.ev, End: rec.History.End, Step: rec.History.Step}
+	case rec.Sibling != nil && r.whole.Sibling == nil:
+		r.ev, r.life = &evidence.Evidence{}, nil
+		r.whole.Sibling = r.ev
 	case rec.Warning != nil:
 		ev.Warnings = append(ev.Warnings, evidence.Warning{Message: *rec.Warning})
 	default:
@@ -204,7 +217,7 @@ func (r *reader) table(t *table) *evidence.Table {
 
 func (f family) model() evidence.Family {
 	labels := convert(f.Labels, func(l label) evidence.Label { return evidence.Label{Name: l.Name, Values: l.Values} })
-	return evidence.Family{Name: f.Name, Series: f.Series, Sum: float64(f.Sum), Labels: labels}
+	return evidence.Family{Name: f.Name, Series: f.Series, Sum: float64(f.Sum), Cumulative: f.Cumulative, Labels: labels}
 }
 
 func (c *container) model() evidence.Container {

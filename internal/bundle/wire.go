@@ -50,8 +50,29 @@ type record struct {
 	Log       *sighting  `json:"log,omitempty"`
 	Mention   *sighting  `json:"mention,omitempty"`
 	Warning   *string    `json:"warning,omitempty"`
+	Given     *given     `json:"given,omitempty"`
+	// History and Sibling each begin that part of the evidence. The records after them are its.
+	History *history  `json:"history,omitempty"`
+	Sibling *struct{} `json:"sibling,omitempty"`
 	// End is the number of records before it.
 	End *int `json:"end,omitempty"`
+}
+
+// given is what the user said of the container.
+type given struct {
+	Observed *observed `json:"observed,omitempty"`
+	Limit    number    `json:"limit,omitempty"`
+}
+
+type observed struct {
+	From number        `json:"from"`
+	To   number        `json:"to"`
+	Over time.Duration `json:"over_ns,omitempty"`
+}
+
+type history struct {
+	End  time.Time     `json:"end"`
+	Step time.Duration `json:"step_ns"`
 }
 
 type frame struct {
@@ -73,6 +94,7 @@ type lifetime struct {
 	GoVersion string    `json:"go_version,omitempty"`
 	Pod       string    `json:"pod,omitempty"`
 	Killed    bool      `json:"killed,omitempty"`
+	Target    string    `json:"target,omitempty"`
 }
 
 type stack struct {
@@ -110,10 +132,11 @@ type wait struct {
 }
 
 type family struct {
-	Name   string  `json:"name"`
-	Series int     `json:"series"`
-	Sum    number  `json:"sum,omitempty"`
-	Labels []label `json:"labels,omitempty"`
+	Name       string  `json:"name"`
+	Series     int     `json:"series"`
+	Sum        number  `json:"sum,omitempty"`
+	Cumulative bool    `json:"cumulative,omitempty"`
+	Labels     []label `json:"labels,omitempty"`
 }
 
 type label struct {

@@ -22,6 +22,14 @@ func Write(w io.Writer, b Bundle) error {
 	out := writer{to: entry, frames: map[evidence.Frame]int{}}
 	out.line(json.Marshal(header{Version: Version, KeyID: b.KeyID}))
 	out.evidence(b.Evidence)
+	if h := b.Evidence.History; h != nil {
+		out.record(record{History: &history{End: h.End, Step: h.Step}})
+		out.evidence(h.Evidence)
+	}
+	if b.Evidence.Sibling != nil {
+		out.record(record{Sibling: &struct{}{}})
+		out.evidence(b.Evidence.Sibling)
+	}
 	out.record(record{End: new(out.records)})
 	if out.err != nil {
 		return out.err
@@ -58,6 +66,11 @@ func (w *writer) record(r record) {
 }
 
 func (w *writer) evidence(ev *evidence.Evidence) {
+	if o := ev.Observed; o != nil {
+		w.record(record{Given: &given{Observed: &observed{number(o.From), number(o.To), o.Over}, Limit: number(ev.Limit)}})
+	} else if ev.Limit > 0 {
+		w.record(record{Given: &given{Limit: number(ev.Limit)}})
+	}
 	for _, life := range ev.Lifetimes {
 		w.lifetime(life)
 	}
@@ -100,7 +113,7 @@ func (w *writer) frame(f evidence.Frame) int {
 
 func (w *writer) lifetime(life *evidence.Lifetime) {
 	w.record(record{Lifetime: &lifetime{
-		Started: life.Started, Pod: life.Pod, Killed: life.Killed,
+		Started: life.Started, Pod: life.Pod, Killed: life.Killed, Target: life.Target,
 		BuildID: life.Build.ID, Binary: life.Build.Binary, Image: life.Build.Image, GoVersion: life.Build.GoVersion,
 	}})
 	stacks := map[*evidence.Stack]int64{}
@@ -164,7 +177,7 @@ func wireFigures(figures *evidence.Figures) map[string]number {
 
 func wireFamily(f evidence.Family) family {
 	labels := convert(f.Labels, func(l evidence.Label) label { return label{Name: l.Name, Values: l.Values} })
-	return family{Name: f.Name, Series: f.Series, Sum: number(f.Sum), Labels: labels}
+	return family{Name: f.Name, Series: f.Series, Sum: number(f.Sum), Cumulative: f.Cumulative, Labels: labels}
 }
 
 func wireContainer(c evidence.Container) *container {

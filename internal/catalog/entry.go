@@ -16,6 +16,12 @@ const (
 	BoundedCache      Kind = "bounded-cache"
 )
 
+// The kinds that lie with the cluster or a client, and not with a function.
+const (
+	InformerCache   Kind = "informer-cache"
+	InboundRequests Kind = "inbound-requests"
+)
+
 // The kinds that are recognised by the part of memory that holds the bytes.
 const (
 	KernelSlab      Kind = "kernel-slab"
@@ -89,6 +95,14 @@ type Signs struct {
 	Heap Symbols `yaml:"heap"`
 	// Goroutine matches any frame of a goroutine that this cause leaves behind.
 	Goroutine Symbols `yaml:"goroutine"`
+	// Decoding matches those of the heap signs that hold even where the user's code runs under them.
+	Decoding Symbols `yaml:"decoding"`
+	// Metadata and ManagedFields match the frames that decode those parts of an API object.
+	Metadata      Symbols `yaml:"metadata"`
+	ManagedFields Symbols `yaml:"managed_fields"`
+	// Stream matches the frames that run a handler whose client has no goroutine of its own to show that
+	// it is still there.
+	Stream Symbols `yaml:"stream"`
 	// Acquire matches the library calls that acquire the resource. Their caller is the function
 	// to change. They are no sign by themselves.
 	Acquire Symbols `yaml:"acquire"`

@@ -3,6 +3,7 @@ package catalog
 import (
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 )
 
@@ -10,13 +11,17 @@ const librariesFile = "libraries.yaml"
 
 // libraryLists is the form of librariesFile.
 type libraryLists struct {
-	Standard []string `yaml:"standard"`
-	Public   []string `yaml:"public"`
+	Standard       []string         `yaml:"standard"`
+	Public         []string         `yaml:"public"`
+	InTree         []string         `yaml:"in_tree"`
+	Dispatchers    []*regexp.Regexp `yaml:"dispatchers"`
+	RuntimeMetrics []*regexp.Regexp `yaml:"runtime_metrics"`
 }
 
 // libraries holds the import paths under which code is not the user's.
 type libraries struct {
-	standard, public map[string]bool
+	standard, public, inTree    map[string]bool
+	dispatchers, runtimeMetrics []*regexp.Regexp
 }
 
 func loadLibraries(files fs.FS) (libraries, error) {
@@ -29,7 +34,11 @@ func loadLibraries(files fs.FS) (libraries, error) {
 		return libraries{}, err
 	}
 	public, err := pathSet(lists.Public)
-	return libraries{standard: standard, public: public}, err
+	if err != nil {
+		return libraries{}, err
+	}
+	inTree, err := pathSet(lists.InTree)
+	return libraries{standard, public, inTree, lists.Dispatchers, lists.RuntimeMetrics}, err
 }
 
 func pathSet(paths []string) (map[string]bool, error) {
@@ -53,10 +62,15 @@ func (c *Catalog) IsStandard(importPath string) bool {
 // IsLibrary reports whether a package is in the standard library or in a well-known public library.
 // False does not make it the user's: most libraries are not listed.
 func (c *Catalog) IsLibrary(importPath string) bool {
-	if c.IsStandard(importPath) {
-		return true
-	}
-	for !c.libraries.public[importPath] {
+	return c.IsStandard(importPath) || covers(c.libraries.public, importPath)
+}
+
+// MayBeInTree reports whether a package is in a library that is also the body of programs which are
+// built in its own repository.
+func (c *Catalog) MayBeInTree(importPath string) bool { return covers(c.libraries.inTree, importPath) }
+
+func covers(paths map[string]bool, importPath string) bool {
+	for !paths[importPath] {
 		slash := strings.LastIndexByte(importPath, '/')
 		if slash < 0 {
 			return false

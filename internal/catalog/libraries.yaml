@@ -212,3 +212,24 @@ public:
   - github.com/urfave/cli
   - oras.land/oras-go
   - github.com/caulk-dev/caulk/kit
+
+# Of those, the ones that count as the program's own where they were built from its own tree, which
+# shows in files that have no version while others have.
+in_tree:
+  - k8s.io/apiextensions-apiserver
+  - k8s.io/apiserver
+  - k8s.io/controller-manager
+  - helm.sh/helm
+
+# Patterns for the functions by which a server calls a handler. Whatever calls one is middleware.
+dispatchers:
+  - '\.ServeHTTP$'
+  - '\._\w+_Handler(\.func\d+)?$' # generated for gRPC
+  - '^github.com/gin-gonic/gin\.\(\*Context\)\.Next$'
+
+# Patterns for the metrics that cannot drive memory: they measure it, or the passing of time.
+runtime_metrics:
+  - '(^|_)(go|process|promhttp)_'
+  - '^container_'
+  - '(^|_)(memory|mem|heap|rss|goroutines?|fds?|uptime|timestamp)(_|$)'
+  - '_(seconds|seconds_total|time)$'

@@ -81,7 +81,7 @@ func TestFramesOfHealthyWorkAreNoSign(t *testing.T) {
 		"encoding/json.(*decodeState).literalStore",
 		"net/http.(*Client).Do",
 		"net/http.(*Transport).RoundTrip",
-		"net/http.(*conn).serve",
+		"net/http.serverHandler.ServeHTTP",
 		"google.golang.org/grpc.(*ClientConn).Invoke",
 		"k8s.io/client-go/rest.(*Request).Do",
 		"k8s.io/client-go/util/workqueue.(*Typed[...]).Get",

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/report/chart"
+	"github.com/caulk-dev/caulk/internal/report/words"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 )
 
@@ -67,7 +71,7 @@ With --prometheus, a workload's history is read, and its pod is sampled only wit
 	flags.SortFlags = false
 	c.format.register(cmd)
 	flags.StringVarP(&c.output, "output", "o", "", reportOutputUsage)
-	flags.Var(&c.failOn, "fail-on", "exit with 3 on any of these: "+strings.Join(verdicts(diagnose.Verdicts()).names(), ", "))
+	flags.Var(&c.failOn, "fail-on", "exit with 3 on any of these: "+strings.Join(verdicts(result.Verdicts()).names(), ", "))
 	flags.StringSliceVar(&c.own, "own", nil, "import path `prefixes` of your code (default: worked out from the profiles)")
 	flags.Var(&c.observed, "observed", "the container's memory on your dashboard: 1.3GiB, or 250MiB..1.3GiB/4w for its growth")
 	flags.Var(&c.limit, "limit", "the container's memory limit, such as 512Mi")
@@ -78,7 +82,7 @@ With --prometheus, a workload's history is read, and its pod is sampled only wit
 	c.prometheus.register(cmd)
 	c.live.register(cmd, defaultFor, "how long to sample a URL, a pod or a PID")
 	c.heldBy.register(cmd)
-	completeFlag(cmd, "fail-on", cobra.ShellCompDirectiveNoFileComp, verdicts(diagnose.Verdicts()).names()...)
+	completeFlag(cmd, "fail-on", cobra.ShellCompDirectiveNoFileComp, verdicts(result.Verdicts()).names()...)
 	for _, name := range []string{"own", "observed", "limit", "healthy-metrics", "healthy-namespace", "healthy-context"} {
 		completeFlag(cmd, name, cobra.ShellCompDirectiveNoFileComp)
 	}
@@ -120,11 +124,14 @@ func (c *diagnoseCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	heldBy, unread := c.findHeldBy(cmd.Context())
-	d := diagnose.Diagnose(found.evidence, c.known, diagnose.Options{
-		Own: c.own, Holders: heldBy, Target: found.target, Healthy: found.healthy, History: history,
-		Container: c.live.kube.container, Limit: float64(c.limit), Observed: c.observed.value,
-		Detail: c.format == reportHTML,
-	})
+	ev := found.evidence
+	ev.History, ev.Sibling = cmp.Or(history, ev.History), cmp.Or(found.healthy, ev.Sibling)
+	ev.Observed, ev.Limit = cmp.Or(c.observed.value, ev.Observed), cmp.Or(float64(c.limit), ev.Limit)
+	answer := diagnose.Diagnose(ev, c.known, diagnose.Options{Own: c.own, Holders: heldBy, Container: c.live.kube.container})
+	d := words.Diagnosis(answer, found.target)
+	if c.format == reportHTML {
+		d.Detail = chart.Detail(answer)
+	}
 	d.Warnings = slices.Concat(found.failures, unread, d.Warnings)
 
 	if err := c.write(d); err != nil {
@@ -159,15 +166,15 @@ func (c *diagnoseCommand) parseSources(args []string) (sick, healthy sources, er
 	return sick, healthy, c.live.checkUsed(sick, healthy)
 }
 
-func (c *diagnoseCommand) write(d *diagnose.Diagnosis) error {
+func (c *diagnoseCommand) write(d *result.Diagnosis) error {
 	if c.output == "" {
 		return c.format.writeDiagnosis(c.streams.Out, d)
 	}
-	var result bytes.Buffer
-	if err := c.format.writeDiagnosis(&result, d); err != nil {
+	var text bytes.Buffer
+	if err := c.format.writeDiagnosis(&text, d); err != nil {
 		return err
 	}
-	if err := outputFile(c.output).write(result.Bytes()); err != nil {
+	if err := outputFile(c.output).write(text.Bytes()); err != nil {
 		// A live diagnosis cannot be had again, so it is not thrown away.
 		return errors.Join(err, c.format.writeDiagnosis(c.streams.Out, d))
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -41,7 +42,7 @@ func (*memoryLimit) Type() string { return "size" }
 type observed struct {
 	text string
 	// value is nil until the flag is set.
-	value *units.Observation
+	value *evidence.Observed
 }
 
 func (o *observed) Set(text string) error {
@@ -52,7 +53,7 @@ func (o *observed) Set(text string) error {
 	if err != nil {
 		return err
 	}
-	o.text, o.value = text, &value
+	o.text, o.value = text, new(evidence.Observed(value))
 	return checkPlausible(value.To)
 }
 

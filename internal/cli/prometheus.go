@@ -15,7 +15,7 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/collect/prometheus"
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/scan"
 	"github.com/caulk-dev/caulk/internal/units"
 )
@@ -168,7 +168,7 @@ func (c *diagnoseCommand) historySources(args []string) (sick, healthy sources, 
 }
 
 // readHistory returns nil without --prometheus. A live pod is then held to the history's container.
-func (c *diagnoseCommand) readHistory(ctx context.Context, sick sources) (*diagnose.History, error) {
+func (c *diagnoseCommand) readHistory(ctx context.Context, sick sources) (*evidence.History, error) {
 	if !c.prometheus.given() {
 		return nil, nil
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/report"
 	"github.com/caulk-dev/caulk/internal/report/html"
+	"github.com/caulk-dev/caulk/internal/result"
 )
 
 // A reportFormat is the flag that chooses how a diagnosis or a scan is written.
@@ -79,7 +79,7 @@ func (f reportFormat) on(w io.Writer) reportFormat {
 	return f
 }
 
-func (f reportFormat) writeDiagnosis(w io.Writer, d *diagnose.Diagnosis) error {
+func (f reportFormat) writeDiagnosis(w io.Writer, d *result.Diagnosis) error {
 	switch f.on(w) {
 	case reportJSON:
 		return report.JSON(w, d)

@@ -14,9 +14,9 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/collect/workload"
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/report"
 	"github.com/caulk-dev/caulk/internal/report/html"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 	"github.com/caulk-dev/caulk/internal/units"
 )
@@ -59,10 +59,10 @@ those of kube-state-metrics, whichever there are.`,
 	flags.BoolVar(&c.all, "all", false, "list every container, however many are fine")
 	c.format.register(cmd)
 	flags.StringVarP(&c.output, "output", "o", "", reportOutputUsage)
-	flags.Var(&c.failOn, "fail-on", "exit with 3 if a container has any of these: "+strings.Join(verdicts(diagnose.Verdicts()).names(), ", "))
+	flags.Var(&c.failOn, "fail-on", "exit with 3 if a container has any of these: "+strings.Join(verdicts(result.Verdicts()).names(), ", "))
 	c.prometheus.register(cmd)
 	flags.IntVar(&c.concurrency, "prometheus-concurrency", scan.DefaultConcurrency, "the most queries at once")
-	completeFlag(cmd, "fail-on", cobra.ShellCompDirectiveNoFileComp, verdicts(diagnose.Verdicts()).names()...)
+	completeFlag(cmd, "fail-on", cobra.ShellCompDirectiveNoFileComp, verdicts(result.Verdicts()).names()...)
 	for _, name := range []string{"namespace", "selector", "container", "prometheus-concurrency"} {
 		completeFlag(cmd, name, cobra.ShellCompDirectiveNoFileComp)
 	}
@@ -86,17 +86,17 @@ func (c *scanCommand) run(cmd *cobra.Command, _ []string) error {
 	say(c.streams.Err, fmt.Sprintf("Scanning %s of history in %s.", units.Duration(scanner.Since), client))
 	progress, stop := scanProgress(c.streams.Err)
 	scanner.Concurrency, scanner.Progress = c.concurrency, progress
-	result, incomplete := scanner.Fleet(cmd.Context())
+	scanned, incomplete := scanner.Fleet(cmd.Context())
 	stop()
-	if result == nil {
+	if scanned == nil {
 		return incomplete
 	}
-	say(c.streams.Err, fmt.Sprintf("Read %s with %d queries.", units.Count(float64(len(result.Workloads)), "container"), client.Requests()))
-	warnAll(c.streams.Err, result.Warnings)
-	if err := errors.Join(c.write(result, c.prometheus.words(client)), incomplete); err != nil {
+	say(c.streams.Err, fmt.Sprintf("Read %s with %d queries.", units.Count(float64(len(scanned.Workloads)), "container"), client.Requests()))
+	warnAll(c.streams.Err, scanned.Warnings)
+	if err := errors.Join(c.write(scanned, c.prometheus.words(client)), incomplete); err != nil {
 		return err
 	}
-	matched := slices.DeleteFunc(result.Workloads, func(r scan.Row) bool { return !slices.Contains(c.failOn, r.Verdict) })
+	matched := slices.DeleteFunc(scanned.Workloads, func(r scan.Row) bool { return !slices.Contains(c.failOn, r.Verdict) })
 	if len(matched) > 0 {
 		return &exitError{exitMatched, fmt.Errorf("--fail-on lists the verdict of %s", units.Count(float64(len(matched)), "container"))}
 	}
@@ -119,7 +119,7 @@ func (c *scanCommand) check(cmd *cobra.Command) error {
 	return outputFile(c.output).check(nil)
 }
 
-func (c *scanCommand) write(result *scan.Result, server string) error {
+func (c *scanCommand) write(scanned *scan.Result, server string) error {
 	next := func(r scan.Row) string {
 		name := r.Workload
 		if !workload.IsRef(name) { // a kind that diagnose does not take, such as a cron job
@@ -134,13 +134,13 @@ func (c *scanCommand) write(result *scan.Result, server string) error {
 	render := func(w io.Writer) error {
 		switch c.format.on(w) {
 		case reportJSON:
-			return report.ScanJSON(w, result)
+			return report.ScanJSON(w, scanned)
 		case reportHTML:
-			return html.Scan(w, result, next)
+			return html.Scan(w, scanned, next)
 		case reportMarkdown:
-			return report.ScanMarkdown(w, result, next)
+			return report.ScanMarkdown(w, scanned, next)
 		default:
-			return report.ScanText(w, result, styleFor(w), c.all, next)
+			return report.ScanText(w, scanned, styleFor(w), c.all, next)
 		}
 	}
 	if c.output == "" {

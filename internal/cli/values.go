@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -91,13 +91,13 @@ func (f *format) String() string { return string(*f) }
 func (*format) Type() string     { return "format" }
 
 // verdicts is a flag that takes a list of verdicts, and may be repeated.
-type verdicts []diagnose.Verdict
+type verdicts []result.Verdict
 
 func (v *verdicts) Set(text string) error {
 	for name := range strings.SplitSeq(text, ",") {
-		verdict := diagnose.Verdict(strings.TrimSpace(name))
-		if !slices.Contains(diagnose.Verdicts(), verdict) {
-			return fmt.Errorf("%q is not a verdict. Use %s", verdict, strings.Join(verdicts(diagnose.Verdicts()).names(), ", "))
+		verdict := result.Verdict(strings.TrimSpace(name))
+		if !slices.Contains(result.Verdicts(), verdict) {
+			return fmt.Errorf("%q is not a verdict. Use %s", verdict, strings.Join(verdicts(result.Verdicts()).names(), ", "))
 		}
 		*v = append(*v, verdict)
 	}

@@ -25,6 +25,8 @@ type Code struct {
 	// versions maps module paths, and "go", to versions.
 	versions map[string]string
 	own      map[evidence.Frame]bool
+	// versioned says that the files of fetched modules carry their versions.
+	versioned bool
 }
 
 // versioned finds the module and version in a file name from the module cache or from -trimpath.
@@ -62,7 +64,7 @@ func New(frames []evidence.Frame, goVersion string, known *catalog.Catalog, pref
 	}
 	for _, f := range frames {
 		if module, version, ok := versioned(f.File); ok {
-			c.versions[module] = version
+			c.versions[module], c.versioned = version, true
 		}
 		// A closure does not tell: a library's is named after the function that it was inlined into.
 		if home := dependencyRoot(f.File); home != "" && PackageOf(f.Function) == "main" && Declared(f.Function) == catalog.Normalize(f.Function) {
@@ -71,7 +73,7 @@ func New(frames []evidence.Frame, goVersion string, known *catalog.Catalog, pref
 	}
 	var folders []string
 	for _, f := range frames {
-		if f.File != "" && c.Owns(f) {
+		if f.File != "" && c.Owns(f) && (len(prefixes) > 0 || !known.MayBeInTree(PackageOf(f.Function))) {
 			folders = append(folders, path.Dir(f.File))
 		}
 	}
@@ -109,6 +111,9 @@ func (c *Code) belongs(f evidence.Frame) bool {
 		return false
 	case standardFile(f.File, c.known) && pkg != "main":
 		return false
+	}
+	if c.versioned && f.File != "" && c.known.MayBeInTree(pkg) {
+		return true
 	}
 	return pkg == "main" || !c.known.IsStandard(pkg) && !c.known.IsLibrary(pkg)
 }

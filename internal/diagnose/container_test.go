@@ -9,6 +9,7 @@ import (
 	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/ledger"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -44,20 +45,20 @@ func (p *program) container(parts sizes) *program {
 
 func TestTheAreaThatGrowsIsNamedAndOnlyWhatCannotBeReclaimedIsForecast(t *testing.T) {
 	for part, want := range map[ledger.Part]struct {
-		where    diagnose.Where
+		where    result.Where
 		kind     string
 		forecast bool
 	}{
-		ledger.Native:            {diagnose.Native, "native", true},
-		ledger.Tmpfs:             {diagnose.Tmpfs, "tmpfs", true},
-		ledger.Sockets:           {diagnose.Sockets, "sockets", true},
-		ledger.Stacks:            {diagnose.GoStacks, "goroutine-stacks", true},
-		ledger.IdleHeap:          {diagnose.GoIdle, "runtime-retained", false},
-		ledger.ActiveCache:       {diagnose.PageCache, "page-cache", false},
-		ledger.ReclaimableKernel: {diagnose.Kernel, "kernel-slab", false},
+		ledger.Native:            {result.Native, "native", true},
+		ledger.Tmpfs:             {result.Tmpfs, "tmpfs", true},
+		ledger.Sockets:           {result.Sockets, "sockets", true},
+		ledger.Stacks:            {result.GoStacks, "goroutine-stacks", true},
+		ledger.IdleHeap:          {result.GoIdle, "runtime-retained", false},
+		ledger.ActiveCache:       {result.PageCache, "page-cache", false},
+		ledger.ReclaimableKernel: {result.Kernel, "kernel-slab", false},
 	} {
 		t.Run(string(part), func(t *testing.T) {
-			d := newProgram(8).container(sizes{part: line(10, 30)}).diagnose(t).is(diagnose.OutsideHeap).in(want.where).causes(want.kind)
+			d := newProgram(8).container(sizes{part: line(10, 30)}).diagnose(t).is(result.OutsideHeap).in(want.where).causes(want.kind)
 			if (d.OOMInSeconds != nil) != want.forecast || d.Next[0].Command == "" {
 				t.Errorf("forecast %v, next %v", d.OOMInSeconds, d.Next)
 			}
@@ -71,14 +72,14 @@ func TestHeapPagesThatAreWrittenLateAreNotNativeGrowth(t *testing.T) {
 		return newProgram(5).mib(evidence.LiveHeap, level(28)).mib(evidence.HeapObjects, level(48)).mib(evidence.HeapFree, level(0)).
 			mib(evidence.HeapReleased, level(0)).mib(evidence.RuntimeMapped, level(54)).mib(evidence.Resident, mib)
 	}
-	resident(line(57, 8)).diagnose(t).is(diagnose.Inconclusive)
-	resident(line(90, 8)).diagnose(t).is(diagnose.OutsideHeap)
+	resident(line(57, 8)).diagnose(t).is(result.Inconclusive)
+	resident(line(90, 8)).diagnose(t).is(result.OutsideHeap)
 }
 
 func TestSlowGrowthBesideALargeLevelHeapIsNeitherClearedNorBlamedOnIt(t *testing.T) {
 	newProgram(8).heap(level(144), app+"load").mib(evidence.LiveHeap, level(144)).mib(evidence.HeapObjects, level(150)).mib(evidence.HeapFree, level(0)).
 		mib(evidence.HeapReleased, level(0)).mib(evidence.RuntimeMapped, level(156)).mib(evidence.Resident, line(170, 2)).diagnose(t).
-		is(diagnose.Inconclusive).causes().says("memory outside it rose by 14 MiB")
+		is(result.Inconclusive).causes().says("memory outside it rose by 14 MiB")
 }
 
 func TestDeepStacksAreLikelyThoseOfTheFunctionThatRecurses(t *testing.T) {
@@ -88,7 +89,7 @@ func TestDeepStacksAreLikelyThoseOfTheFunctionThatRecurses(t *testing.T) {
 
 func TestACommandForALocalProcessNeedsNoCluster(t *testing.T) {
 	p := newProgram(8).container(sizes{ledger.Native: line(10, 30)})
-	p.opts.Target = "--pid 7"
+	p.target = "--pid 7"
 	if command := p.diagnose(t).Next[0].Command; !strings.HasPrefix(command, "sh -c") {
 		t.Errorf("the command is %s", command)
 	}
@@ -100,7 +101,7 @@ func TestAHeapThatIsLargerThanWhatIsResidentIsExplained(t *testing.T) {
 }
 
 func TestInactiveCacheIsOnlyANote(t *testing.T) {
-	newProgram(8).container(sizes{ledger.InactiveCache: line(100, 120)}).diagnose(t).is(diagnose.NoLeak).finds(diagnose.Note, "page-cache")
+	newProgram(8).container(sizes{ledger.InactiveCache: line(100, 120)}).diagnose(t).is(result.NoLeak).finds(result.Note, "page-cache")
 }
 
 func TestNativeGrowthIsNotHiddenByACacheThatGrowsFaster(t *testing.T) {
@@ -108,7 +109,7 @@ func TestNativeGrowthIsNotHiddenByACacheThatGrowsFaster(t *testing.T) {
 }
 
 func TestSlabThatPressesOnTheLimitIsNoComingKill(t *testing.T) {
-	d := newProgram(8).container(sizes{ledger.ReclaimableKernel: level(920)}).diagnose(t).is(diagnose.OutsideHeap).in(diagnose.Kernel).says("raises the working set")
+	d := newProgram(8).container(sizes{ledger.ReclaimableKernel: level(920)}).diagnose(t).is(result.OutsideHeap).in(result.Kernel).says("raises the working set")
 	if d.OOMInSeconds != nil {
 		t.Error("a kill is forecast")
 	}
@@ -125,7 +126,7 @@ func TestTheForecastAllowsForGOGCAndGOMEMLIMIT(t *testing.T) {
 		"GOMEMLIMIT takes the headroom": {leak().mib(evidence.GoMemoryLimit, level(900)), (1023 - 100) / 10.0},
 		"unless it is above the limit":  {leak().mib(evidence.GoMemoryLimit, level(2000)), (1023/2.0 - 100) / 10},
 	} {
-		d := c.program.diagnose(t).is(diagnose.Leak).in(diagnose.GoHeap)
+		d := c.program.diagnose(t).is(result.Leak).in(result.GoHeap)
 		near(t, name, *d.OOMInSeconds, 60*c.minutes)
 		if r := d.OOMInSecondsRange; r.Low >= r.Value || r.High <= r.Value {
 			t.Errorf("%s: the range is %+v", name, r)
@@ -135,11 +136,11 @@ func TestTheForecastAllowsForGOGCAndGOMEMLIMIT(t *testing.T) {
 
 func TestALevelHeapNearTheLimitIsSuspectAndBlamesWhatFillsIt(t *testing.T) {
 	newProgram(8).container(sizes{ledger.LiveHeap: level(480)}).heap(level(470), app+"load").diagnose(t).
-		is(diagnose.Suspect).in(diagnose.GoHeap).causes("unbounded-growth load").says("GOMEMLIMIT is not set")
+		is(result.Suspect).in(result.GoHeap).causes("unbounded-growth load").says("GOMEMLIMIT is not set")
 }
 
 func TestAnonymousGrowthWithoutGoFiguresIsALeakSomewhere(t *testing.T) {
-	d := newProgram(8).mib(evidence.Anon, line(50, 20)).mib(evidence.Usage, line(60, 20)).diagnose(t).is(diagnose.Leak).in(diagnose.Unknown)
+	d := newProgram(8).mib(evidence.Anon, line(50, 20)).mib(evidence.Usage, line(60, 20)).diagnose(t).is(result.Leak).in(result.Unknown)
 	if _, known := d.Ledger[ledger.Native]; known {
 		t.Error("native is known")
 	}
@@ -147,7 +148,7 @@ func TestAnonymousGrowthWithoutGoFiguresIsALeakSomewhere(t *testing.T) {
 
 func TestASharedCgroupIsNotTakenForTheProcesss(t *testing.T) {
 	d := newProgram(8).container(sizes{ledger.Native: line(500, 50)}).figure(evidence.Processes, level(12)).
-		mib(evidence.ProcessAnon, level(81)).mib(evidence.ProcessFile, level(10)).diagnose(t).is(diagnose.NoLeak).says("11 other processes")
+		mib(evidence.ProcessAnon, level(81)).mib(evidence.ProcessFile, level(10)).diagnose(t).is(result.NoLeak).says("11 other processes")
 	if d.LedgerOf != ledger.Process || d.LimitBytes != 0 {
 		t.Errorf("the ledger is of the %s, with limit %d", d.LedgerOf, d.LimitBytes)
 	}
@@ -155,17 +156,17 @@ func TestASharedCgroupIsNotTakenForTheProcesss(t *testing.T) {
 
 func TestADashboardFigureFarAboveTheHeapPointsOutsideIt(t *testing.T) {
 	p := newProgram(1).heap(level(28), app+"load")
-	p.opts.Observed = &units.Observation{From: 250 * units.MiB, To: 1300 * units.MiB, Over: 4 * units.Week}
-	p.diagnose(t).is(diagnose.OutsideHeap).in(diagnose.Unknown).causes().says("memory.stat")
+	p.given.Observed = &evidence.Observed{From: 250 * units.MiB, To: 1300 * units.MiB, Over: 4 * units.Week}
+	p.diagnose(t).is(result.OutsideHeap).in(result.Unknown).causes().says("memory.stat")
 
 	p = newProgram(1).heap(level(60), app+"load")
-	p.opts.Observed = &units.Observation{From: 170 * units.MiB, To: 170 * units.MiB}
-	p.diagnose(t).is(diagnose.Inconclusive)
+	p.given.Observed = &evidence.Observed{From: 170 * units.MiB, To: 170 * units.MiB}
+	p.diagnose(t).is(result.Inconclusive)
 }
 
 func TestADashboardFigureAloneIsInconclusive(t *testing.T) {
-	opts := diagnose.Options{Observed: &units.Observation{From: 200 * units.MiB, To: 400 * units.MiB, Over: 2 * units.Week}, Limit: 800 * units.MiB}
-	if d := diagnoseAll(t, &evidence.Evidence{}, opts).is(diagnose.Inconclusive).says("800 MiB limit in 4 weeks", "memory.stat"); d.OOMInSeconds != nil {
+	ev := &evidence.Evidence{Observed: &evidence.Observed{From: 200 * units.MiB, To: 400 * units.MiB, Over: 2 * units.Week}, Limit: 800 * units.MiB}
+	if d := diagnoseAll(t, ev, diagnose.Options{}).is(result.Inconclusive).says("800 MiB limit in 4 weeks", "memory.stat"); d.OOMInSeconds != nil {
 		t.Error("a kill is forecast for memory that may be reclaimable")
 	}
 }
@@ -181,19 +182,19 @@ func TestFaultsInAManifestAreRisks(t *testing.T) {
 		"40 MiB leaves":     {Limit: 40 * units.MiB},
 		"has no size limit": {MemoryVolumes: []evidence.MemoryVolume{{Name: "tmp", MountPath: "/tmp"}}},
 	} {
-		if d := diagnoseAll(t, manifest(c), diagnose.Options{}).is(diagnose.Inconclusive).says(want); len(d.Findings) != 1 || d.Findings[0].Role != diagnose.Risk {
+		if d := diagnoseAll(t, manifest(c), diagnose.Options{}).is(result.Inconclusive).says(want); len(d.Findings) != 1 || d.Findings[0].Role != result.Risk {
 			t.Errorf("findings are %+v", d.Findings)
 		}
 	}
-	diagnoseAll(t, manifest(evidence.Container{Limit: 512 * units.MiB, GoMemoryLimit: 450 * units.MiB}), diagnose.Options{}).finds(diagnose.Risk)
+	diagnoseAll(t, manifest(evidence.Container{Limit: 512 * units.MiB, GoMemoryLimit: 450 * units.MiB}), diagnose.Options{}).finds(result.Risk)
 	diagnoseAll(t, manifest(evidence.Container{Limit: 512 * units.MiB, OOMKilled: true, Restarts: 3}), diagnose.Options{}).
-		is(diagnose.Suspect).says("OOMKilled", "3 restarts", "GOMEMLIMIT is not set")
+		is(result.Suspect).says("OOMKilled", "3 restarts", "GOMEMLIMIT is not set")
 }
 
 func TestTheContainerIsPickedOrAskedFor(t *testing.T) {
 	proxy, manager := evidence.Container{Name: "proxy", Limit: 40 * units.MiB}, evidence.Container{Name: "manager", Limit: 512 * units.MiB}
-	diagnoseAll(t, manifest(proxy, manager), diagnose.Options{}).finds(diagnose.Risk).says("-c", "proxy", "manager")
-	diagnoseAll(t, manifest(proxy, manager), diagnose.Options{Container: "proxy"}).finds(diagnose.Risk, "memory-limit")
+	diagnoseAll(t, manifest(proxy, manager), diagnose.Options{}).finds(result.Risk).says("-c", "proxy", "manager")
+	diagnoseAll(t, manifest(proxy, manager), diagnose.Options{Container: "proxy"}).finds(result.Risk, "memory-limit")
 	manager.Default = true
 	near(t, "limit", float64(diagnoseAll(t, manifest(proxy, manager), diagnose.Options{}).LimitBytes), 512*units.MiB)
 }
@@ -208,8 +209,8 @@ func TestTheLastPodOfARecordingGivesTheLimit(t *testing.T) {
 func TestASiblingShowsOnlyDifferencesBeyondSamplingNoise(t *testing.T) {
 	sick := newProgram(1).heap(level(24), app+"load").heap(level(60), app+"remember")
 	sibling := newProgram(1).heap(level(17), app+"load").heap(level(2), app+"remember")
-	sick.opts.Healthy = &evidence.Evidence{Lifetimes: []*evidence.Lifetime{sibling.life}}
-	d := sick.diagnose(t).is(diagnose.Suspect).causes("unbounded-growth remember")
+	sick.given.Sibling = &evidence.Evidence{Lifetimes: []*evidence.Lifetime{sibling.life}}
+	d := sick.diagnose(t).is(result.Suspect).causes("unbounded-growth remember")
 	if c := d.Comparison; len(c.Sites) != 1 || c.Sites[0].Name != app+"remember" || len(c.Parts) != 1 {
 		t.Errorf("the comparison is %+v", c)
 	}

@@ -10,15 +10,17 @@ import (
 	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/ledger"
+	"github.com/caulk-dev/caulk/internal/report/chart"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
-func detailOf(t *testing.T, programs ...*program) result {
+func detailOf(t *testing.T, programs ...*program) outcome {
 	ev := &evidence.Evidence{}
 	for _, p := range programs {
 		ev.Lifetimes = append(ev.Lifetimes, p.life)
 	}
-	return diagnoseAll(t, ev, diagnose.Options{Detail: true})
+	return diagnoseAll(t, ev, diagnose.Options{})
 }
 
 func (p *program) earlier(by time.Duration) *program {
@@ -30,12 +32,6 @@ func (p *program) earlier(by time.Duration) *program {
 }
 
 func climbing() *program { return newProgram(8).container(sizes{ledger.LiveHeap: line(30, 10)}) }
-
-func TestDetailIsWorkedOutOnlyOnRequest(t *testing.T) {
-	if climbing().diagnose(t).Detail != nil {
-		t.Error("there is detail")
-	}
-}
 
 func TestTheTimelineSpansRestartsButNotReplicas(t *testing.T) {
 	killed := climbing().earlier(time.Hour)
@@ -52,7 +48,7 @@ func TestTheTimelineSpansRestartsButNotReplicas(t *testing.T) {
 func TestTheDrawnForecastMeetsTheLimitWhenTheSummarySays(t *testing.T) {
 	d := detailOf(t, climbing())
 	points := d.Detail.Timeline.Forecast
-	meets := slices.IndexFunc(points, func(p diagnose.ForecastPoint) bool { return p.Bytes.Value >= units.GiB })
+	meets := slices.IndexFunc(points, func(p result.ForecastPoint) bool { return p.Bytes.Value >= units.GiB })
 	if meets < 0 || points[meets].X-points[0].X != *d.OOMInSeconds {
 		t.Errorf("the limit is due in %v s, and the forecast is %v", *d.OOMInSeconds, points)
 	}
@@ -61,7 +57,7 @@ func TestTheDrawnForecastMeetsTheLimitWhenTheSummarySays(t *testing.T) {
 func TestTheHistoryIsTheTimelineAndTheProfilesAreTheTree(t *testing.T) {
 	past := newProgram(72).every(time.Hour).container(sizes{ledger.LiveHeap: line(30, 3)})
 	look := newProgram(1).heap(level(200), "main.keep", "main.main")
-	look.opts = diagnose.Options{Detail: true, History: &diagnose.History{
+	look.given = evidence.Evidence{History: &evidence.History{
 		Evidence: &evidence.Evidence{Lifetimes: []*evidence.Lifetime{past.life}}, End: start.Add(71 * time.Hour), Step: time.Hour,
 	}}
 	got := look.diagnose(t).Detail
@@ -88,7 +84,7 @@ func TestThinningKeepsTheEndsAndEverySpike(t *testing.T) {
 		values := make([]float64, rapid.IntRange(2, 20000).Draw(t, "length"))
 		spike, height := rapid.IntRange(0, len(values)-1).Draw(t, "spike"), rapid.SampledFrom([]float64{-1, 1}).Draw(t, "height")
 		values[spike] = height
-		c := (&diagnose.Series{Values: values}).Curve()
+		c := chart.NewCurve(&result.Series{Values: values})
 		at := slices.Index(c.Y, height)
 		if at < 0 || c.X[at] != float64(spike+1) || len(c.X) > 1200 || !slices.IsSorted(c.X) || c.X[0] != 1 || c.X[len(c.X)-1] != float64(len(values)) {
 			t.Fatalf("kept %v", c.X)

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -21,7 +21,7 @@ const (
 
 func TestTwoLeaksAreTwoFindingsLargestFirst(t *testing.T) {
 	newProgram(8).heap(line(0, 2), app+"remember", reconcile).heap(line(0, 5), app+"hoard", reconcile).diagnose(t).
-		is(diagnose.Leak).causes("unbounded-growth hoard", "unbounded-growth remember")
+		is(result.Leak).causes("unbounded-growth hoard", "unbounded-growth remember")
 }
 
 func TestAFunctionAndItsHelpersAreOneFinding(t *testing.T) {
@@ -45,7 +45,7 @@ func TestGrowthSpreadOverManyFunctionsIsPutDownToTheirCaller(t *testing.T) {
 	for _, name := range strings.Fields("a b c d e f g h i j") {
 		p.heap(line(0, 0.3), app+name, app+"snapshot", reconcile)
 	}
-	if d := p.diagnose(t).is(diagnose.Leak).causes("unbounded-growth snapshot"); !d.Findings[0].Culprit.Likely {
+	if d := p.diagnose(t).is(result.Leak).causes("unbounded-growth snapshot"); !d.Findings[0].Culprit.Likely {
 		t.Error("the attribution is not marked as likely")
 	}
 }
@@ -53,12 +53,12 @@ func TestGrowthSpreadOverManyFunctionsIsPutDownToTheirCaller(t *testing.T) {
 func TestAStuckGoroutineIsBlamedWhereItBlocksAndKeepsItsTimer(t *testing.T) {
 	newProgram(8).goroutines(line(0, 100), "runtime.gopark", "runtime.chansend", app+"probe.func1").
 		heap(line(0, 1), "time.NewTicker", app+"probe.func1").heap(line(0, 2), app+"query", app+"probe.func1").diagnose(t).
-		is(diagnose.Leak).causes("stuck-goroutine probe.func1").says("700 goroutines blocked sending on a channel")
+		is(result.Leak).causes("stuck-goroutine probe.func1").says("700 goroutines blocked sending on a channel")
 }
 
 func TestAFewSamplesDoNotLeadTheEvidenceOfAGoroutineLeak(t *testing.T) {
 	d := newProgram(8).goroutines(line(0, 400), "runtime.chansend", app+"notify").heap(line(0.5, 0.3), app+"notify").diagnose(t).
-		is(diagnose.Leak).in(diagnose.GoStacks)
+		is(result.Leak).in(result.GoStacks)
 	if lines := d.Findings[0].Evidence; !strings.Contains(lines[0], "2,800 goroutines") {
 		t.Errorf("the evidence is %q", lines)
 	}
@@ -88,7 +88,7 @@ func dialPerReconcile(version string) *program {
 }
 
 func TestALeakedClientAndItsConnectionsAreOneFinding(t *testing.T) {
-	dialPerReconcile("v0.34.2").diagnose(t).is(diagnose.Leak).causes("transport-cache clientFor").says("v0.34.2", "v0.36")
+	dialPerReconcile("v0.34.2").diagnose(t).is(result.Leak).causes("transport-cache clientFor").says("v0.34.2", "v0.36")
 }
 
 func TestOneSnapshotOfAYoungClientLeakBlamesTheClientsAndNotTheirConnections(t *testing.T) {
@@ -96,8 +96,8 @@ func TestOneSnapshotOfAYoungClientLeakBlamesTheClientsAndNotTheirConnections(t *
 		return newProgram(1).heap(level(connections), "bufio.NewReaderSize", dialConn).heap(level(1), httpDo, app+"fetch", reconcile).
 			heap(level(1.5), cacheGet, newClient, app+"clientFor", reconcile)
 	}
-	withClients(25).diagnose(t).is(diagnose.Suspect).causes("transport-cache clientFor")
-	withClients(400).diagnose(t).is(diagnose.Suspect).causes("http-connections fetch")
+	withClients(25).diagnose(t).is(result.Suspect).causes("transport-cache clientFor")
+	withClients(400).diagnose(t).is(result.Suspect).causes("http-connections fetch")
 }
 
 func TestAFewSamplesOfAKnownCauseExplainALeakThatIsProvenOtherwise(t *testing.T) {
@@ -109,13 +109,13 @@ func TestARestlessHeapDoesNotClearAKnownLeakThatOnlyEverGrew(t *testing.T) {
 	behind := func(frames ...string) *program {
 		return newProgram(8).mib(evidence.LiveHeap, points(58, 62, 65, 62, 60, 62, 64, 65)).heap(line(9, 0.45), frames...)
 	}
-	behind(cacheGet, newClient, app+"clientFor", reconcile).diagnose(t).is(diagnose.Suspect).causes("transport-cache clientFor")
-	behind(app+"remember", reconcile).diagnose(t).is(diagnose.NoLeak)
+	behind(cacheGet, newClient, app+"clientFor", reconcile).diagnose(t).is(result.Suspect).causes("transport-cache clientFor")
+	behind(app+"remember", reconcile).diagnose(t).is(result.NoLeak)
 }
 
 func TestAClientThatEvictsIsOnlySuspectBeforeTheIdleTimeout(t *testing.T) {
-	dialPerReconcile("v0.37.0").every(5*time.Second).aged(time.Second).diagnose(t).is(diagnose.Suspect).says("v0.37.0", "too young")
-	dialPerReconcile("v0.37.0").diagnose(t).is(diagnose.Leak)
+	dialPerReconcile("v0.37.0").every(5*time.Second).aged(time.Second).diagnose(t).is(result.Suspect).says("v0.37.0", "too young")
+	dialPerReconcile("v0.37.0").diagnose(t).is(result.Leak)
 }
 
 func TestConnectionsThatAnotherFunctionLeaksAreAnotherFinding(t *testing.T) {
@@ -159,8 +159,8 @@ func TestEveryLeakInTheCatalogueIsFoundByEachOfItsSigns(t *testing.T) {
 		t.Run(string(entry.Kind), func(t *testing.T) {
 			for _, sign := range entry.Signs.Heap {
 				newProgram(8).heap(line(0, 3), function(sign), app+"acquire", reconcile).diagnose(t).causes(string(entry.Kind) + " acquire")
-				newProgram(1).heap(level(500), function(sign), app+"acquire", reconcile).diagnose(t).is(diagnose.Suspect).causes(string(entry.Kind) + " acquire")
-				newProgram(1).heap(level(0.5), function(sign)).heap(level(28), app+"load").diagnose(t).is(diagnose.Inconclusive).causes()
+				newProgram(1).heap(level(500), function(sign), app+"acquire", reconcile).diagnose(t).is(result.Suspect).causes(string(entry.Kind) + " acquire")
+				newProgram(1).heap(level(0.5), function(sign)).heap(level(28), app+"load").diagnose(t).is(result.Inconclusive).causes()
 			}
 			for _, sign := range entry.Signs.Goroutine {
 				newProgram(8).goroutines(line(5, 50), function(sign)).diagnose(t).causes(string(entry.Kind))
@@ -174,7 +174,7 @@ func TestMetricCardinalityNamesTheFamilyAndTheLabel(t *testing.T) {
 	for i, s := range p.life.Snapshots {
 		s.Families = []evidence.Family{{Name: "syncs_total", Series: 500 + 100*i, Labels: []evidence.Label{{Name: "node", Values: 900}, {Name: "uid", Values: 100 * i}}}}
 	}
-	p.diagnose(t).is(diagnose.Leak).causes("metric-cardinality").says("syncs_total went from 500 to 1,200 series", `"uid"`)
+	p.diagnose(t).is(result.Leak).causes("metric-cardinality").says("syncs_total went from 500 to 1,200 series", `"uid"`)
 }
 
 func TestTheUsersCodeIsFoundHoweverTheProgramWasBuilt(t *testing.T) {

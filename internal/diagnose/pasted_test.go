@@ -6,6 +6,7 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -17,7 +18,7 @@ func table(totalMiB float64, rows ...evidence.Row) *evidence.Table {
 	return &evidence.Table{Measure: evidence.InUseBytes, Total: totalMiB * units.MiB, Rows: rows}
 }
 
-func diagnoseTables(t *testing.T, tables ...*evidence.Table) result {
+func diagnoseTables(t *testing.T, tables ...*evidence.Table) outcome {
 	t.Helper()
 	return diagnoseAll(t, &evidence.Evidence{Tables: tables}, diagnose.Options{})
 }
@@ -27,8 +28,8 @@ func tickers(mib float64) *evidence.Table {
 }
 
 func TestAKnownCauseInATableIsSuspectOnlyAtASizeThatMatters(t *testing.T) {
-	diagnoseTables(t, tickers(300)).is(diagnose.Suspect).causes("timer poll").says("caulk record")
-	if d := diagnoseTables(t, tickers(0.5)).is(diagnose.Inconclusive); len(d.Findings) > 0 {
+	diagnoseTables(t, tickers(300)).is(result.Suspect).causes("timer poll").says("caulk record")
+	if d := diagnoseTables(t, tickers(0.5)).is(result.Inconclusive); len(d.Findings) > 0 {
 		t.Errorf("one sample gives %+v", d.Findings)
 	}
 }
@@ -44,18 +45,18 @@ func TestAllocatedBytesCountsAndCPUTimeMakeNoVerdict(t *testing.T) {
 	} {
 		big := tickers(300)
 		big.Measure = measure
-		diagnoseTables(t, big).is(diagnose.Inconclusive).causes().says(caveat, "caulk record")
+		diagnoseTables(t, big).is(result.Inconclusive).causes().says(caveat, "caulk record")
 	}
 }
 
 func TestTablesAreASeriesOnlyIfTheyCarryTimes(t *testing.T) {
 	series := []*evidence.Table{tickers(100), tickers(200), tickers(300), tickers(400)}
-	d := diagnoseTables(t, series...).is(diagnose.Suspect).says("Only the largest")
+	d := diagnoseTables(t, series...).is(result.Suspect).says("Only the largest")
 	near(t, "bytes", float64(d.Findings[0].Bytes), 400*units.MiB)
 	for i, table := range series {
 		table.Time = start.Add(time.Duration(i) * time.Hour)
 	}
-	near(t, "rate", diagnoseTables(t, series...).is(diagnose.Leak).causes("timer poll").BytesPerHour.Value, 100*units.MiB)
+	near(t, "rate", diagnoseTables(t, series...).is(result.Leak).causes("timer poll").BytesPerHour.Value, 100*units.MiB)
 }
 
 func TestTwoViewsOfOneProfileGiveOneAnswer(t *testing.T) {
@@ -77,38 +78,38 @@ func TestProseAndLogsAreLeadsThatMakeNoVerdict(t *testing.T) {
 		Logs:         []evidence.Sighting{{Phrase: "traces export:"}},
 		ProseFigures: []evidence.Sighting{{Phrase: "2 GB"}},
 	}
-	diagnoseAll(t, ev, diagnose.Options{}).is(diagnose.Inconclusive).finds(diagnose.Note, "tracer-provider", "transport-cache").says("not measured", "--observed")
+	diagnoseAll(t, ev, diagnose.Options{}).is(result.Inconclusive).finds(result.Note, "tracer-provider", "transport-cache").says("not measured", "--observed")
 }
 
 func TestKubectlTopIsSetBesideAHeapOnlyIfThePodIsClear(t *testing.T) {
 	ev := &evidence.Evidence{Tables: []*evidence.Table{table(30)}, Pods: []evidence.PodUsage{
 		{Pod: "web-1", WorkingSet: 1500 * units.MiB}, {Pod: "db-1", WorkingSet: 90 * units.MiB},
 	}}
-	diagnoseAll(t, ev, diagnose.Options{}).is(diagnose.OutsideHeap).says("web-1", "kubectl exec pod/web-1")
+	diagnoseAll(t, ev, diagnose.Options{}).is(result.OutsideHeap).says("web-1", "kubectl exec pod/web-1")
 	ev.Pods[1].WorkingSet = 1400 * units.MiB
-	diagnoseAll(t, ev, diagnose.Options{}).is(diagnose.Inconclusive)
+	diagnoseAll(t, ev, diagnose.Options{}).is(result.Inconclusive)
 }
 
 func TestGoroutinesThatTheRuntimeProvedStuckAreSuspect(t *testing.T) {
 	p := newProgram(1).goroutines(level(40), "runtime.chansend", app+"probe")
 	s := p.life.Snapshots[0]
 	s.Leaked, s.Goroutines = s.Goroutines, nil
-	p.diagnose(t).is(diagnose.Suspect).causes("stuck-goroutine probe")
+	p.diagnose(t).is(result.Suspect).causes("stuck-goroutine probe")
 	s.Leaked.Samples[0].Count = 2
-	p.diagnose(t).is(diagnose.Inconclusive).finds(diagnose.Risk, "stuck-goroutine probe")
+	p.diagnose(t).is(result.Inconclusive).finds(result.Risk, "stuck-goroutine probe")
 }
 
 func TestWhatStandsOutButIsSmallIsANote(t *testing.T) {
-	diagnoseTables(t, tickers(9)).is(diagnose.Inconclusive).finds(diagnose.Note, "timer poll").says("The heap is about 29 MiB")
+	diagnoseTables(t, tickers(9)).is(result.Inconclusive).finds(result.Note, "timer poll").says("The heap is about 29 MiB")
 	p := newProgram(1).goroutines(level(1), app+"probe").goroutines(level(8), app+"worker")
 	p.life.Snapshots[0].Goroutines.Samples[0].Wait = &evidence.Wait{Reason: "chan send", Minutes: 300}
 	p.life.Snapshots[0].Goroutines.Samples[1].Wait = &evidence.Wait{Reason: "chan receive", Minutes: 300}
-	p.diagnose(t).is(diagnose.Inconclusive).finds(diagnose.Note, "stuck-goroutine probe").says("5 h")
+	p.diagnose(t).is(result.Inconclusive).finds(result.Note, "stuck-goroutine probe").says("5 h")
 }
 
 func TestANoteCountsAllTheGoroutinesOfItsKind(t *testing.T) {
 	p := newProgram(1).goroutines(level(150), "net/http.(*persistConn).readLoop").goroutines(level(150), "net/http.(*persistConn).writeLoop")
-	p.diagnose(t).is(diagnose.Inconclusive).says("300 goroutines in")
+	p.diagnose(t).is(result.Inconclusive).says("300 goroutines in")
 }
 
 func TestUptimeServesAsTheClockOfAGCTrace(t *testing.T) {
@@ -116,18 +117,18 @@ func TestUptimeServesAsTheClockOfAGCTrace(t *testing.T) {
 	for _, s := range p.life.Snapshots {
 		s.Time = time.Time{}
 	}
-	near(t, "rate", p.diagnose(t).is(diagnose.Leak).BytesPerHour.Value, 60*units.MiB)
+	near(t, "rate", p.diagnose(t).is(result.Leak).BytesPerHour.Value, 60*units.MiB)
 }
 
 func TestAHugeTableWithNoTypeIsAHeapOnlyIfOneSiteFillsIt(t *testing.T) {
-	untyped := func(total, site float64) result {
+	untyped := func(total, site float64) outcome {
 		huge := table(total, row(app+"remember", site, site))
 		huge.Measure = evidence.SomeBytes
 		return diagnoseTables(t, huge)
 	}
-	untyped(100_000, 90_000).is(diagnose.Suspect).causes("unbounded-growth remember").says("If it is alloc_space")
-	untyped(100_000, 20_000).is(diagnose.Inconclusive).says("more likely")
-	untyped(5_000_000, 4_000_000).is(diagnose.Inconclusive).says("more likely")
+	untyped(100_000, 90_000).is(result.Suspect).causes("unbounded-growth remember").says("If it is alloc_space")
+	untyped(100_000, 20_000).is(result.Inconclusive).says("more likely")
+	untyped(5_000_000, 4_000_000).is(result.Inconclusive).says("more likely")
 }
 
 func TestBareRowsOfLibrariesNameTheirKind(t *testing.T) {
@@ -138,44 +139,44 @@ func TestBareRowsOfLibrariesNameTheirKind(t *testing.T) {
 		"helm.sh/helm/v3/pkg/repo.loadIndex":                                            "spike",
 		"runtime.malg":                                                                  "stuck-goroutine",
 	} {
-		diagnoseTables(t, table(500, row(function, 200, 200))).is(diagnose.Suspect).causes(kind)
-		diagnoseTables(t, table(10, row(function, 2, 2))).is(diagnose.Inconclusive)
+		diagnoseTables(t, table(500, row(function, 200, 200))).is(result.Suspect).causes(kind)
+		diagnoseTables(t, table(10, row(function, 2, 2))).is(result.Inconclusive)
 	}
 }
 
 func TestACumulativeTableNamesNoLargestSite(t *testing.T) {
 	diagnoseTables(t, table(900, row("net/http.(*conn).serve", 0, 400), row("io.ReadAll", 4, 300))).
-		is(diagnose.Inconclusive).says("do not show which sites allocated 896 MiB")
+		is(result.Inconclusive).says("do not show which sites allocated 896 MiB")
 }
 
 func TestUnmeasuredStacksAreNotBlamedOnNativeCode(t *testing.T) {
-	with := func(goroutines float64) result {
+	with := func(goroutines float64) outcome {
 		return newProgram(1).mib(evidence.HeapObjects, level(100)).mib(evidence.Resident, level(1500)).
 			figure(evidence.Goroutines, level(goroutines)).diagnose(t)
 	}
-	with(150_000).is(diagnose.Inconclusive).finds(diagnose.Note, "stuck-goroutine")
-	with(150).is(diagnose.OutsideHeap).says("First find out which")
+	with(150_000).is(result.Inconclusive).finds(result.Note, "stuck-goroutine")
+	with(150).is(result.OutsideHeap).says("First find out which")
 }
 
 func TestAKnownGaugeIsSuspectInOneScrapeOnlyIfItIsLarge(t *testing.T) {
-	with := func(entries float64) result {
+	with := func(entries float64) outcome {
 		p := newProgram(1)
 		p.life.Snapshots[0].Families = []evidence.Family{{Name: "rest_client_transport_cache_entries", Series: 1, Sum: entries}}
 		return p.diagnose(t)
 	}
-	with(20_000).is(diagnose.Suspect).causes("transport-cache")
-	with(12).is(diagnose.Inconclusive)
+	with(20_000).is(result.Suspect).causes("transport-cache")
+	with(12).is(result.Inconclusive)
 }
 
 func TestAWorkingSetFarAboveAnonymousMemoryIsOutsideTheHeap(t *testing.T) {
-	with := func(anonymous float64) result {
+	with := func(anonymous float64) outcome {
 		return newProgram(1).mib(evidence.WorkingSet, level(900)).mib(evidence.Anon, level(anonymous)).diagnose(t)
 	}
-	with(60).is(diagnose.OutsideHeap).causes().says("only 60 MiB")
-	with(800).is(diagnose.Inconclusive)
+	with(60).is(result.OutsideHeap).causes().says("only 60 MiB")
+	with(800).is(result.Inconclusive)
 }
 
 func TestAKillNamesItsPod(t *testing.T) {
 	ev := &evidence.Evidence{Containers: []evidence.Container{{Workload: "pod/web-0", OOMKilled: true}}}
-	diagnoseAll(t, ev, diagnose.Options{}).is(diagnose.Suspect).says("the status of pod/web-0 says OOMKilled")
+	diagnoseAll(t, ev, diagnose.Options{}).is(result.Suspect).says("the status of pod/web-0 says OOMKilled")
 }

@@ -5,12 +5,16 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/report/chart"
+	"github.com/caulk-dev/caulk/internal/report/words"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -22,9 +26,11 @@ const (
 
 var start = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
+var loadCatalogue = sync.OnceValues(catalog.Load)
+
 func catalogue(t testing.TB) *catalog.Catalog {
 	t.Helper()
-	known, err := catalog.Load()
+	known, err := loadCatalogue()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,6 +57,9 @@ func stack(frames ...string) *evidence.Stack {
 type program struct {
 	life *evidence.Lifetime
 	opts diagnose.Options
+	// given is the rest of the evidence.
+	given  evidence.Evidence
+	target string
 }
 
 // newProgram makes snapshots a minute apart, of a process that started a minute before the first.
@@ -120,23 +129,40 @@ func (p *program) every(interval time.Duration) *program {
 	return p
 }
 
-func (p *program) diagnose(t testing.TB) result {
+func (p *program) diagnose(t testing.TB) outcome {
 	t.Helper()
-	return diagnoseAll(t, &evidence.Evidence{Lifetimes: []*evidence.Lifetime{p.life}}, p.opts)
+	return tell(t, p.answer(t), p.target)
 }
 
-func diagnoseAll(t testing.TB, ev *evidence.Evidence, opts diagnose.Options) result {
-	t.Helper()
-	return result{diagnose.Diagnose(ev, catalogue(t), opts), t}
+func (p *program) answer(t testing.TB) *diagnose.Answer {
+	ev := p.given
+	ev.Lifetimes = []*evidence.Lifetime{p.life}
+	return diagnose.Diagnose(&ev, catalogue(t), p.opts)
 }
 
-// A result is a diagnosis with the checks that tests make on it.
-type result struct {
-	*diagnose.Diagnosis
+func tell(t testing.TB, a *diagnose.Answer, target string) outcome {
+	d := words.Diagnosis(a, target)
+	d.Detail = chart.Detail(a)
+	return outcome{d, t}
+}
+
+// runsOf makes evidence of some lifetimes, oldest first.
+func runsOf(lifetimes ...*evidence.Lifetime) *evidence.Evidence {
+	return &evidence.Evidence{Lifetimes: lifetimes}
+}
+
+func diagnoseAll(t testing.TB, ev *evidence.Evidence, opts diagnose.Options) outcome {
+	t.Helper()
+	return tell(t, diagnose.Diagnose(ev, catalogue(t), opts), "")
+}
+
+// An outcome is a diagnosis with the checks that tests make on it.
+type outcome struct {
+	*result.Diagnosis
 	t testing.TB
 }
 
-func (r result) is(verdict diagnose.Verdict) result {
+func (r outcome) is(verdict result.Verdict) outcome {
 	r.t.Helper()
 	if r.Verdict != verdict {
 		r.t.Fatalf("verdict is %s (%s), want %s", r.Verdict, r.Summary, verdict)
@@ -144,7 +170,7 @@ func (r result) is(verdict diagnose.Verdict) result {
 	return r
 }
 
-func (r result) in(where diagnose.Where) result {
+func (r outcome) in(where result.Where) outcome {
 	r.t.Helper()
 	if r.Where != where {
 		r.t.Errorf("where is %s (%s), want %s", r.Where, r.Summary, where)
@@ -153,7 +179,7 @@ func (r result) in(where diagnose.Where) result {
 }
 
 // finds checks all the findings of a role, each given as "kind" or "kind function".
-func (r result) finds(role diagnose.Role, want ...string) result {
+func (r outcome) finds(role result.Role, want ...string) outcome {
 	r.t.Helper()
 	var got []string
 	for _, f := range r.Findings {
@@ -171,22 +197,22 @@ func (r result) finds(role diagnose.Role, want ...string) result {
 	return r
 }
 
-func (r result) causes(want ...string) result {
+func (r outcome) causes(want ...string) outcome {
 	r.t.Helper()
-	return r.finds(diagnose.Cause, want...)
+	return r.finds(result.Cause, want...)
 }
 
 // says checks that the diagnosis's words hold each phrase.
-func (r result) says(phrases ...string) result {
+func (r outcome) says(phrases ...string) outcome {
 	r.t.Helper()
-	words := slices.Concat([]string{r.Summary}, r.Caveats, r.Warnings)
+	all := slices.Concat([]string{r.Summary}, r.Caveats, r.Warnings)
 	for _, f := range r.Findings {
-		words = append(append(words, f.Title, f.Fix), f.Evidence...)
+		all = append(append(all, f.Title, f.Fix), f.Evidence...)
 	}
 	for _, step := range r.Next {
-		words = append(words, step.Why, step.Command)
+		all = append(all, step.Why, step.Command)
 	}
-	text := strings.Join(words, "\n")
+	text := strings.Join(all, "\n")
 	for _, phrase := range phrases {
 		if !strings.Contains(text, phrase) {
 			r.t.Errorf("%q is not in:\n%s", phrase, text)

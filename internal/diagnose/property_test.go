@@ -10,6 +10,8 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/report/words"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -62,25 +64,25 @@ func TestAnyEvidenceGetsAConsistentDiagnosis(t *testing.T) {
 		for range rapid.IntRange(1, 2).Draw(t, "lifetimes") {
 			ev.Lifetimes = append(ev.Lifetimes, anyProgram(t).life)
 		}
-		opts := diagnose.Options{Limit: rapid.SampledFrom([]float64{0, 512 * units.MiB}).Draw(t, "limit")}
+		ev.Limit = rapid.SampledFrom([]float64{0, 512 * units.MiB}).Draw(t, "limit")
 		if rapid.Bool().Draw(t, "sibling") {
-			opts.Healthy = &evidence.Evidence{Lifetimes: []*evidence.Lifetime{anyProgram(t).life}}
+			ev.Sibling = &evidence.Evidence{Lifetimes: []*evidence.Lifetime{anyProgram(t).life}}
 		}
-		d := diagnose.Diagnose(ev, known, opts)
+		d := words.Diagnosis(diagnose.Diagnose(ev, known, diagnose.Options{}), "")
 		first, err := json.Marshal(d)
 		if err != nil {
 			t.Fatalf("%v in %+v", err, d)
 		}
-		if again, _ := json.Marshal(diagnose.Diagnose(ev, known, opts)); !slices.Equal(first, again) {
+		if again, _ := json.Marshal(words.Diagnosis(diagnose.Diagnose(ev, known, diagnose.Options{}), "")); !slices.Equal(first, again) {
 			t.Fatalf("two runs differ:\n%s\n%s", first, again)
 		}
-		settled := d.Verdict == diagnose.Leak || d.Verdict == diagnose.NoLeak
+		settled := d.Verdict == result.Leak || d.Verdict == result.NoLeak
 		switch {
 		case settled && d.Window.Snapshots < 3:
 			t.Fatalf("%d snapshots settle it: %s", d.Window.Snapshots, first)
-		case d.Verdict == diagnose.NoLeak && slices.ContainsFunc(d.Findings, func(f diagnose.Finding) bool { return f.Role == diagnose.Cause }):
+		case d.Verdict == result.NoLeak && slices.ContainsFunc(d.Findings, func(f result.Finding) bool { return f.Role == result.Cause }):
 			t.Fatalf("no leak, yet a cause: %s", first)
-		case !settled && !slices.ContainsFunc(d.Next, func(s diagnose.Step) bool { return s.Command != "" }):
+		case !settled && !slices.ContainsFunc(d.Next, func(s result.Step) bool { return s.Command != "" }):
 			t.Fatalf("no command would settle it: %s", first)
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -43,14 +44,14 @@ func TestSimulatedLeaksAreFoundAndHealthyProgramsAreNot(t *testing.T) {
 		for _, snapshots := range []int{8, 100} {
 			t.Run(fmt.Sprintf("%s/%vMiB/exact=%t/%d", row.name, row.mib, row.exact, snapshots), func(t *testing.T) {
 				t.Parallel()
-				verdicts := map[diagnose.Verdict]float64{}
+				verdicts := map[result.Verdict]float64{}
 				for seed := range uint64(*simRuns) {
 					s := newSimulator(*simSeed+seed, snapshots, *simUnrest)
 					row.plant(s, row.mib*units.MiB)
 					verdicts[diagnose.Diagnose(s.evidence(row.exact), known, diagnose.Options{}).Verdict] += 1 / float64(*simRuns)
 				}
-				share := verdicts[diagnose.Leak]
-				t.Logf("leak %.1f%%, no-leak %.1f%%", 100*share, 100*verdicts[diagnose.NoLeak])
+				share := verdicts[result.Leak]
+				t.Logf("leak %.1f%%, no-leak %.1f%%", 100*share, 100*verdicts[result.NoLeak])
 				if share < row.least-1e-9 || share > row.most+1e-9 {
 					t.Errorf("%.1f%% are called a leak, want %.0f%% to %.0f%%", 100*share, 100*row.least, 100*row.most)
 				}

@@ -29,10 +29,46 @@ type Evidence struct {
 	Logs, Mentions []Sighting
 	// ProseFigures are sizes that prose seems to state, as they were written. They are not interpreted.
 	ProseFigures []Sighting
+	// Observed is the container's memory as the user read it off a dashboard, or nil.
+	Observed *Observed
+	// Limit is the container's memory limit as the user gave it, or 0. It overrides any other.
+	Limit float64
+	// History is what a monitoring system remembers of the program, or nil.
+	History *History
+	// Sibling is the evidence of a replica that is fine, or nil.
+	Sibling *Evidence
 	// Recognised lists the pieces that were found inside longer texts.
 	Recognised []Piece
 	// Warnings tell of input that was skipped or is doubtful.
 	Warnings []Warning
+}
+
+// Observed is a size in bytes, or two of them some time apart. From and To are equal for a single size.
+type Observed struct {
+	From, To float64
+	// Over is the time between them, or 0 if that is not given.
+	Over time.Duration
+}
+
+// A History is what a monitoring system remembers of one container of a workload. Its lifetimes have
+// times, are in the order in which they ended, and overlap where there are replicas.
+type History struct {
+	*Evidence
+	// End is the time up to which it was asked for, and Step the time between its points.
+	End  time.Time
+	Step time.Duration
+}
+
+// Parts returns the evidence, with that of its history and its sibling.
+func (e *Evidence) Parts() []*Evidence {
+	parts := []*Evidence{e}
+	if e.History != nil {
+		parts = append(parts, e.History.Evidence)
+	}
+	if e.Sibling != nil {
+		parts = append(parts, e.Sibling)
+	}
+	return parts
 }
 
 // A Lifetime is one run of one build of the program, from a start to a restart.
@@ -43,6 +79,8 @@ type Lifetime struct {
 	// Pod is the pod that it ran in, and Killed says that it ended in an OOM kill, where a source says so.
 	Pod    string
 	Killed bool
+	// Target is what the recording that holds it is of, where the evidence is of several targets.
+	Target string
 	// Snapshots are in order, oldest first.
 	Snapshots []*Snapshot
 	// Stacks are all the stacks that the lifetime's profiles hold, those with nothing in use too.
@@ -83,8 +121,19 @@ type Family struct {
 	Series int
 	// Sum adds up the values of a counter or gauge.
 	Sum float64
+	// Cumulative marks a counter, a histogram or a summary. The Sum of the last two counts observations.
+	Cumulative bool
+	// Gauges are the series of a gauge that has labels, where it has few enough. Those up to 1 are left out.
+	Gauges []Gauge
 	// Labels are sorted by name.
 	Labels []Label
+}
+
+// A Gauge is one series of a family.
+type Gauge struct {
+	// Labels are encoded as the query of a URL, sorted by name.
+	Labels string
+	Value  float64
 }
 
 // A Label is a label of a metric, with the number of distinct values that it takes.

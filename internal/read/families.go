@@ -4,15 +4,18 @@ import (
 	"hash/maphash"
 	"maps"
 	"math"
+	"net/url"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
 )
 
 // summarise returns the families of a scrape, sorted by name. Histograms and summaries are those
-// that compound names, and those that their labels give away where TYPE lines are missing.
-func summarise(series seriesByName, compound map[string]bool) []evidence.Family {
+// that compound names, and those that their labels give away where TYPE lines are missing. Counters
+// says, of each name that has such a line, whether it is one.
+func summarise(series seriesByName, compound, counters map[string]bool) []evidence.Family {
 	for name, metrics := range series {
 		if base, ok := strings.CutSuffix(name, "_bucket"); ok && label(metrics[0], "le") != "" {
 			compound[base] = true
@@ -32,6 +35,8 @@ func summarise(series seriesByName, compound map[string]bool) []evidence.Family 
 	families := make([]evidence.Family, 0, len(members))
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		families = append(families, summariseFamily(name, members[name], compound[name]))
+		counter, typed := counters[name]
+		addValues(&families[len(families)-1], series, compound[name], counter || !typed && strings.HasSuffix(name, "_total"))
 	}
 	return families
 }
@@ -63,13 +68,35 @@ func summariseFamily(name string, metrics []metric, compound bool) evidence.Fami
 		sets[i] = set.Sum64()
 	}
 	family := evidence.Family{Name: name, Series: countDistinct(sets)}
-	if !compound {
-		family.Sum = sum(metrics)
-	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		family.Labels = append(family.Labels, evidence.Label{Name: strings.Clone(key), Values: countDistinct(values[key])})
 	}
 	return family
+}
+
+// maxGauges is how many series a gauge may have for each to be kept: one for each kind of object in a
+// cluster, but not one for each object.
+const maxGauges = 400
+
+// addValues gives a family its sum and, if it is a gauge, its series.
+func addValues(f *evidence.Family, series seriesByName, compound, counter bool) {
+	metrics := series[f.Name]
+	if compound {
+		metrics = series[f.Name+"_count"]
+	}
+	f.Sum, f.Cumulative = sum(metrics), compound || counter
+	if f.Cumulative || len(f.Labels) == 0 || f.Series > maxGauges {
+		return
+	}
+	for _, m := range metrics {
+		if m.value > 1 && finite(m.value) {
+			labels := url.Values{}
+			for name, value := range m.labels() {
+				labels.Set(name, value)
+			}
+			f.Gauges = append(f.Gauges, evidence.Gauge{Labels: unique.Make(labels.Encode()).Value(), Value: m.value})
+		}
+	}
 }
 
 func countDistinct(hashes []uint64) int {

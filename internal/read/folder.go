@@ -211,8 +211,9 @@ func (l *Loader) slotsOf(recording, file string, data []byte) (map[string]slot, 
 	}
 	fill(&l.header, index.Header)
 	slots := map[string]slot{}
+	var times clock
 	for _, entry := range index.Entries {
-		slots[entry.Name] = newSlot(recording, index.Header.Target, entry)
+		slots[entry.Name] = newSlot(recording, index.Header.Target, times.correct(entry, file, &l.problems))
 	}
 	return slots, nil
 }

@@ -105,7 +105,7 @@ func continued(recent []*run, t *traits) int {
 
 // contradicts reports whether later cannot be of the same process as t.
 func (t *traits) contradicts(later *traits) bool {
-	if t.inRecordingOf(later) && differ(t.slot.entry.Lifetime, later.slot.entry.Lifetime) {
+	if t.inRecordingOf(later) && differ(t.slot.entry.Lifetime, later.slot.entry.Lifetime) && !t.onlyRebuilt(later) {
 		return true
 	}
 	if differ(t.slot.target, later.slot.target) || Restarted(t.Summary, later.Summary) {
@@ -117,6 +117,11 @@ func (t *traits) contradicts(later *traits) bool {
 		}
 	}
 	return differ(t.series, later.series) && !t.keptStacks(later)
+}
+
+// onlyRebuilt reports whether a recorder took a binary that was replaced on disk for a restart.
+func (t *traits) onlyRebuilt(later *traits) bool {
+	return differ(t.BuildID, later.BuildID) && sameStart(&t.Summary, &later.Summary) && t.slot.entry.Run == later.slot.entry.Run
 }
 
 // identifies reports whether something shows that later is of the same process as t.
@@ -165,6 +170,15 @@ func alternatingSeries(moments []*moment) map[string]bool {
 		}
 	}
 	return alternating
+}
+
+// nameTargets says what each lifetime is a recording of, where they are not all of one thing.
+func nameTargets(runs []*run, lifetimes []*evidence.Lifetime) {
+	if len(groupBy(runs, func(r *run) string { return r.state.slot.target })) > 1 {
+		for i, r := range runs {
+			lifetimes[i].Target = r.state.slot.target
+		}
+	}
 }
 
 // warnOfBuilds tells where one lifetime is of another build than the one before it.

@@ -30,6 +30,8 @@ type File struct {
 // A Loader gathers files and makes evidence of them. It parses each file as it is added, and keeps
 // none of the bytes. It is not safe for concurrent use.
 type Loader struct {
+	// clock is that of the live snapshots.
+	clock clock
 	reader
 	budget saved.Budget
 	// listed counts the entries of folders.
@@ -108,6 +110,7 @@ func (l *Loader) AddFile(f File) {
 // AddSnapshot adds the files of one live snapshot. It gives the evidence that AddPath gives for a
 // recording of the same, with origins that lack the recording's folder.
 func (l *Loader) AddSnapshot(entry IndexEntry, files []File) {
+	entry = l.clock.correct(entry, "", &l.problems)
 	byName := func(a, b File) int { return strings.Compare(a.Name, b.Name) }
 	for _, f := range slices.SortedStableFunc(slices.Values(files), byName) {
 		path := filepath.Join(entry.Name, f.Name)
@@ -212,6 +215,7 @@ func (l *Loader) Evidence() (*evidence.Evidence, error) {
 	for _, r := range runs {
 		result.Lifetimes = append(result.Lifetimes, assemble(r, l.table))
 	}
+	nameTargets(runs, result.Lifetimes)
 	warnOfBuilds(runs, result.Lifetimes, &found)
 	result.Lifetimes = addTraces(result.Lifetimes, texts, &found)
 	result.Warnings = found.warnings()

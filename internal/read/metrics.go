@@ -32,6 +32,8 @@ type scrape struct {
 	samples []sampleLine
 	// compound holds the names that a TYPE line calls a histogram or a summary.
 	compound map[string]bool
+	// counters says, of the names that a TYPE line calls a counter or a gauge, whether they are the first.
+	counters map[string]bool
 	// declared is set if there is a TYPE or HELP line.
 	declared bool
 	// cut is set if the text ends in the middle of a line.
@@ -95,7 +97,7 @@ func (s *scrape) part() (*part, error) {
 
 // programPart reads the metrics that a program gives of itself.
 func (s *scrape) programPart(series seriesByName) *part {
-	p := &part{Summary: Summary{Format: FormatProcessMetrics}, time: s.time(), families: summarise(series, s.compound)}
+	p := &part{Summary: Summary{Format: FormatProcessMetrics}, time: s.time(), families: summarise(series, s.compound, s.counters)}
 	if slices.ContainsFunc(p.families, func(f evidence.Family) bool { return !strings.HasPrefix(f.Name, "process_") }) {
 		p.Format = FormatMetrics
 	}
@@ -113,7 +115,7 @@ func (s *scrape) programPart(series seriesByName) *part {
 
 // scanMetrics stops at the first line of something else, unless it is told to skip such lines.
 func scanMetrics(text string, skip bool) *scrape {
-	s := &scrape{compound: map[string]bool{}}
+	s := &scrape{compound: map[string]bool{}, counters: map[string]bool{}}
 	places := map[string]int{}
 	for raw := range strings.Lines(text) {
 		if len(s.samples) > maxSeries {
@@ -162,6 +164,9 @@ func (s *scrape) comment(words []string) {
 	s.declared = true
 	if words[1] == "TYPE" && (words[3] == "summary" || strings.HasSuffix(words[3], "histogram")) {
 		s.compound[words[2]] = true
+	}
+	if words[1] == "TYPE" && (words[3] == "counter" || words[3] == "gauge") {
+		s.counters[words[2]] = words[3] == "counter"
 	}
 }
 

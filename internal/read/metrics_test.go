@@ -130,9 +130,9 @@ go_goroutines NaN
 
 func TestFamiliesCountLabelSetsHoweverTheTextIsDeclared(t *testing.T) {
 	want := []evidence.Family{
-		{Name: "latency_seconds", Series: 2, Labels: []evidence.Label{{Name: "verb", Values: 2}}},
-		{Name: "pause_seconds", Series: 1},
-		{Name: "requests_total", Series: 2, Sum: 12, Labels: []evidence.Label{{Name: "code", Values: 1}, {Name: "url", Values: 2}}},
+		{Name: "latency_seconds", Series: 2, Sum: 3, Cumulative: true, Labels: []evidence.Label{{Name: "verb", Values: 2}}},
+		{Name: "pause_seconds", Series: 1, Cumulative: true},
+		{Name: "requests_total", Series: 2, Sum: 12, Cumulative: true, Labels: []evidence.Label{{Name: "code", Values: 1}, {Name: "url", Values: 2}}},
 	}
 	comments := regexp.MustCompile(`(?m)^#.*\n`)
 	for name, text := range map[string]string{

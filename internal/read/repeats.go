@@ -103,11 +103,15 @@ func settleRival(holder, m *moment, found *problems) {
 // file, since a manifest may be saved with every snapshot.
 func addContainers(all []evidence.Container, p *part) []evidence.Container {
 	type identity struct{ namespace, workload, name string }
-	again := map[identity]bool{}
+	again := map[identity]evidence.Container{}
 	for _, c := range p.containers {
-		again[identity{c.Namespace, c.Workload, c.Name}] = true
+		again[identity{c.Namespace, c.Workload, c.Name}] = c
 	}
-	all = slices.DeleteFunc(all, func(c evidence.Container) bool { return again[identity{c.Namespace, c.Workload, c.Name}] })
+	all = slices.DeleteFunc(all, func(c evidence.Container) bool {
+		// A status tells only of the last kill, so one that tells of an earlier kill stays.
+		later, ok := again[identity{c.Namespace, c.Workload, c.Name}]
+		return ok && (c.KilledAt.IsZero() || c.KilledAt.Equal(later.KilledAt) || c.Limit != later.Limit)
+	})
 	for _, c := range p.containers {
 		c.Origin.Source = p.origin.Source
 		all = append(all, c)

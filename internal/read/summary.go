@@ -83,7 +83,7 @@ func (s *Summary) Merge(other Summary) {
 // Restarted reports whether after cannot come from the same run of the process as before: the
 // build or the start time differs (or else the PID, the cgroup or the pod), or a cumulative counter fell.
 func Restarted(before, after Summary) bool {
-	if buildChange(&before, &after) != "" {
+	if buildChange(&before, &after) != "" && !sameStart(&before, &after) {
 		return true
 	}
 	gap, known := startGap(&before, &after)
@@ -104,6 +104,13 @@ func Restarted(before, after Summary) bool {
 		}
 	}
 	return false
+}
+
+// sameStart reports whether two summaries have one PID and one start time. They are then of one process,
+// even if its binary was replaced on disk, from where the runtime reads the build ID.
+func sameStart(a, b *Summary) bool {
+	gap, known := startGap(a, b)
+	return known && gap == 0 && !differ(a.pid, b.pid) && !differ(a.goVersion, b.goVersion)
 }
 
 // startGap returns the seconds between two start times, if both are known.

@@ -25,6 +25,7 @@ import (
 	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read"
+	"github.com/caulk-dev/caulk/internal/report/words"
 )
 
 const target = "http://program:6060"
@@ -131,7 +132,7 @@ func TestALiveDiagnosisAndThatOfItsRecordingAgree(t *testing.T) {
 		t.Errorf("evidence (-live +recorded):\n%s", diff)
 	}
 	known := must(catalog.Load())
-	if diff := cmp.Diff(diagnose.Diagnose(want, known, diagnose.Options{}), diagnose.Diagnose(got, known, diagnose.Options{})); diff != "" {
+	if diff := cmp.Diff(words.Diagnosis(diagnose.Diagnose(want, known, diagnose.Options{}), ""), words.Diagnosis(diagnose.Diagnose(got, known, diagnose.Options{}), "")); diff != "" {
 		t.Errorf("diagnosis (-live +recorded):\n%s", diff)
 	}
 }

@@ -62,18 +62,22 @@ func (r *redactor) account(out *evidence.Evidence) Account {
 	for _, of := range r.kept.aliases {
 		byKind[of]++
 	}
-	var snapshots, stacks int
-	for _, life := range out.Lifetimes {
-		snapshots, stacks = snapshots+len(life.Snapshots), stacks+len(life.Stacks)
+	var runs, snapshots, stacks, tables, containers, kills, pods, phrases int
+	for _, part := range out.Parts() {
+		runs, tables, containers, kills = runs+len(part.Lifetimes), tables+len(part.Tables), containers+len(part.Containers), kills+len(part.Kills)
+		pods, phrases = pods+len(part.Pods), phrases+len(part.Logs)+len(part.Mentions)
+		for _, life := range part.Lifetimes {
+			snapshots, stacks = snapshots+len(life.Snapshots), stacks+len(life.Stacks)
+		}
 	}
 	some := func(counts []Count) []Count { return slices.DeleteFunc(counts, func(c Count) bool { return c.N == 0 }) }
 	return Account{
 		Standard: sorted(r.kept.standard), Libraries: sorted(r.kept.libraries), Partial: sorted(r.kept.partial), Versions: sorted(r.kept.versions),
 		Metrics: sorted(r.kept.metrics), Labels: sorted(r.kept.labels), Phrases: sorted(r.kept.phrases),
 		Contents: some([]Count{
-			{len(out.Lifetimes), "run"}, {snapshots, "snapshot"}, {stacks, "stack"}, {len(out.Tables), "pprof table"},
-			{len(out.Containers), "container"}, {len(out.Kills), "OOM kill"}, {len(out.Pods), "kubectl top row"},
-			{len(out.Logs) + len(out.Mentions), "known phrase"},
+			{runs, "run"}, {snapshots, "snapshot"}, {stacks, "stack"}, {tables, "pprof table"},
+			{containers, "container"}, {kills, "OOM kill"}, {pods, "kubectl top row"},
+			{phrases, "known phrase"},
 		}),
 		Replaced: some([]Count{
 			{byKind[packageAlias], "package path part"}, {byKind[privateAlias] + byKind[exportedAlias], "function or type name"},

@@ -11,6 +11,7 @@ import (
 	"github.com/caulk-dev/caulk/internal/read"
 	"github.com/caulk-dev/caulk/internal/redact"
 	"github.com/caulk-dev/caulk/internal/report"
+	"github.com/caulk-dev/caulk/internal/report/words"
 )
 
 // checkSameDiagnosis compares whole reports, so the text's shortened names are checked too.
@@ -19,7 +20,7 @@ func checkSameDiagnosis(t *testing.T, ev *evidence.Evidence) {
 	key, known := redact.NewKey(), knownCauses(t)
 	redacted := load(t, read.File{Name: "bundle.zip", Data: pack(t, ev, key, redact.Options{})})
 	reports := func(ev *evidence.Evidence) []string {
-		d := diagnose.Diagnose(ev, known, diagnose.Options{})
+		d := words.Diagnosis(diagnose.Diagnose(ev, known, diagnose.Options{}), "")
 		var asJSON, asText strings.Builder
 		if report.JSON(&asJSON, d) != nil || report.Text(&asText, d, report.Style{}) != nil {
 			t.Fatal("cannot write the report")

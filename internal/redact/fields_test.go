@@ -30,23 +30,27 @@ const (
 		Container.OOMKilled Container.KilledAt MemoryVolume.SizeLimit Kill.Origin Kill.NodeWide Kill.Figures
 		Table.Origin Table.Time Table.Measure Table.Total Table.Diff Table.Filtered Table.Rows Row.Frame Row.Flat
 		Row.Cum Row.Callers Call.Frame Call.Value PodUsage.Origin PodUsage.WorkingSet Sighting.Origin Sighting.Phrase
-		Sighting.Count Evidence.Crashes Crash.Origin Crash.Request Crash.InUse Crash.Frames Container.KilledAfter`
-	replaced = `Lifetime.Pod Build.ID Build.Binary Build.Image Snapshot.Name Family.Name Label.Name Origin.Source
+		Sighting.Count Evidence.Crashes Crash.Origin Crash.Request Crash.InUse Crash.Frames Container.KilledAfter
+		Evidence.Observed Observed.From Observed.To Observed.Over Evidence.Limit Evidence.History History.Evidence
+		History.End History.Step Evidence.Sibling Family.Cumulative`
+	replaced = `Lifetime.Pod Lifetime.Target Build.ID Build.Binary Build.Image Snapshot.Name Family.Name Label.Name Origin.Source
 		Wait.Reason Frame.Function Frame.File Container.Workload Container.Namespace Container.Name Container.Image
 		MemoryVolume.Name MemoryVolume.MountPath Kill.Process Table.Binary PodUsage.Namespace PodUsage.Pod
 		PodUsage.Container Evidence.Warnings`
 	// The version and the sum are dropped unless they are a release's and a known metric's.
-	dropped = `Evidence.Defunct Evidence.ProseFigures Evidence.Recognised Build.GoVersion Family.Sum`
+	dropped = `Evidence.Defunct Evidence.ProseFigures Evidence.Recognised Build.GoVersion Family.Sum Family.Gauges`
 )
 
 func TestEveryFieldOfTheModelHasAKnownFate(t *testing.T) {
-	var ev evidence.Evidence
-	fill(t, reflect.ValueOf(&ev).Elem())
-	life := ev.Lifetimes[0]
-	for _, p := range []*evidence.Profile{life.Snapshots[0].Heap, life.Snapshots[0].Goroutines, life.Snapshots[0].Leaked} {
-		p.Samples[0].Stack = life.Stacks[0]
+	ev := evidence.Evidence{History: &evidence.History{Evidence: &evidence.Evidence{}, End: time.Unix(1e9, 0).UTC(), Step: time.Hour}, Sibling: &evidence.Evidence{}}
+	for _, part := range ev.Parts() {
+		fill(t, reflect.ValueOf(part).Elem())
+		life := part.Lifetimes[0]
+		for _, p := range []*evidence.Profile{life.Snapshots[0].Heap, life.Snapshots[0].Goroutines, life.Snapshots[0].Leaked} {
+			p.Samples[0].Stack = life.Stacks[0]
+		}
+		part.Logs[0].Phrase, part.Mentions[0].Phrase = "traces export:", "GOMEMLIMIT"
 	}
-	ev.Logs[0].Phrase, ev.Mentions[0].Phrase = "traces export:", "GOMEMLIMIT"
 
 	zipped := pack(t, &ev, redact.NewKey(), redact.Options{})
 	checkNoMarker(t, zipped)
@@ -56,6 +60,8 @@ func TestEveryFieldOfTheModelHasAKnownFate(t *testing.T) {
 // fill sets every field, and puts the marker in every string.
 func fill(t *testing.T, v reflect.Value) {
 	switch value := v.Addr().Interface().(type) {
+	case **evidence.History, **evidence.Evidence: // these are filled as parts
+		return
 	case *time.Time:
 		*value = time.Date(2026, time.March, 1, 12, 0, 0, 5, time.UTC)
 		return
@@ -89,6 +95,7 @@ func fill(t *testing.T, v reflect.Value) {
 
 func checkFates(t *testing.T, before, after reflect.Value) {
 	switch kind := before.Kind(); {
+	case kind == reflect.Pointer && before.IsNil():
 	case (kind == reflect.Pointer || kind == reflect.Slice) && after.IsZero():
 		t.Errorf("a %s was lost", before.Type())
 	case kind == reflect.Pointer:

@@ -101,8 +101,8 @@ func (r *redactor) reserveMetrics(lifetimes []*evidence.Lifetime) {
 func (r *redactor) families(families []evidence.Family) []evidence.Family {
 	var out []evidence.Family
 	for _, f := range families {
-		// The value of another metric may be a business's figure, and the engine needs only its series.
-		family, known := evidence.Family{Series: f.Series}, r.metrics[f.Name]
+		// The value of another metric may be a business's figure, and a label's value may be a name.
+		family, known := evidence.Family{Series: f.Series, Cumulative: f.Cumulative}, r.metrics[f.Name]
 		if known {
 			family.Name, family.Sum = f.Name, f.Sum
 			r.kept.metrics.add(f.Name)

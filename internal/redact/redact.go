@@ -35,7 +35,20 @@ type redactor struct {
 // holds. It uses the aliases that the key has, and adds those that it lacks.
 func Redact(ev *evidence.Evidence, known *catalog.Catalog, key *Key, opts Options) (*evidence.Evidence, Account) {
 	r := newRedactor(ev, known, key, opts)
-	out := &evidence.Evidence{Logs: r.sightings(ev.Logs), Mentions: r.sightings(ev.Mentions)}
+	out := r.part(ev, opts)
+	if h := ev.History; h != nil {
+		out.History = &evidence.History{Evidence: r.part(h.Evidence, opts), End: h.End.UTC(), Step: h.Step}
+	}
+	if ev.Sibling != nil {
+		out.Sibling = r.part(ev.Sibling, opts)
+	}
+	return out, r.account(out)
+}
+
+// part redacts evidence, but for its history and its sibling.
+func (r *redactor) part(ev *evidence.Evidence, opts Options) *evidence.Evidence {
+	known := r.known
+	out := &evidence.Evidence{Logs: r.sightings(ev.Logs), Mentions: r.sightings(ev.Mentions), Observed: ev.Observed, Limit: ev.Limit}
 	// The engine surveys the tables together with each lifetime.
 	rows := looseFrames(ev)
 	code := codebase.New(rows, "", known, opts.Own)
@@ -65,17 +78,22 @@ func Redact(ev *evidence.Evidence, known *catalog.Catalog, key *Key, opts Option
 		out.Warnings = []evidence.Warning{{Message: "the original files gave " + units.Count(float64(n), "warning") +
 			", left out of the bundle; its sender sees them by running caulk diagnose on those files"}}
 	}
-	return out, r.account(out)
+	return out
 }
 
 func newRedactor(ev *evidence.Evidence, known *catalog.Catalog, key *Key, opts Options) *redactor {
 	r := &redactor{allowList: newAllowList(known), key: key, plain: codebase.New(nil, "", known, nil), binaries: set{}, kept: newTally()}
-	frames := looseFrames(ev)
-	for _, life := range ev.Lifetimes {
+	var frames []evidence.Frame
+	var lifetimes []*evidence.Lifetime
+	var tables []*evidence.Table
+	for _, part := range ev.Parts() {
+		frames, lifetimes, tables = append(frames, looseFrames(part)...), append(lifetimes, part.Lifetimes...), append(tables, part.Tables...)
+	}
+	for _, life := range lifetimes {
 		frames = append(frames, stackFrames(life)...)
 		r.binaries.add(life.Build.Binary)
 	}
-	for _, t := range ev.Tables {
+	for _, t := range tables {
 		r.binaries.add(t.Binary)
 		for _, row := range t.Rows {
 			for _, c := range row.Callers {
@@ -84,7 +102,7 @@ func newRedactor(ev *evidence.Evidence, known *catalog.Catalog, key *Key, opts O
 		}
 	}
 	r.origins = newProvenance(r.allowList, frames, opts.Own)
-	r.reserveMetrics(ev.Lifetimes)
+	r.reserveMetrics(lifetimes)
 	return r
 }
 
@@ -138,7 +156,7 @@ func (r *redactor) framer(code *codebase.Code, shown func(evidence.Frame) eviden
 
 func (r *framer) lifetime(life *evidence.Lifetime) *evidence.Lifetime {
 	out := &evidence.Lifetime{
-		Started: life.Started.UTC(), Pod: r.name(life.Pod), Killed: life.Killed,
+		Started: life.Started.UTC(), Pod: r.name(life.Pod), Killed: life.Killed, Target: r.alias(sourceAlias, "", life.Target),
 		Build: evidence.Build{
 			ID: r.alias(buildAlias, "", life.Build.ID), Binary: r.name(life.Build.Binary),
 			Image: r.image(life.Build.Image), GoVersion: r.goVersion(life.Build.GoVersion),

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/ledger"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -14,7 +14,7 @@ const shownDifferences = 3
 
 // comparison sets the program beside its healthy sibling. Names come last, so that a long one does
 // not push the figures out of line.
-func (p *page) comparison(compared *diagnose.Comparison) {
+func (p *page) comparison(compared *result.Comparison) {
 	if compared == nil {
 		return
 	}
@@ -32,7 +32,7 @@ func (p *page) comparison(compared *diagnose.Comparison) {
 	sites := compared.Sites[:min(len(compared.Sites), shownDifferences)]
 	for _, site := range sites {
 		what := "in "
-		if site.Unit == diagnose.UnitCount {
+		if site.Unit == result.UnitCount {
 			what = "goroutines in "
 		}
 		c.difference(site, what+shortName(site.Name))
@@ -42,9 +42,9 @@ func (p *page) comparison(compared *diagnose.Comparison) {
 	}
 }
 
-func (c *column) difference(d diagnose.Difference, name string) {
+func (c *column) difference(d result.Difference, name string) {
 	write := units.Bytes
-	if d.Unit == diagnose.UnitCount {
+	if d.Unit == result.UnitCount {
 		write = units.Number
 	}
 	sick, healthy := float64(d.Sick), float64(d.Healthy)

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -17,12 +17,16 @@ const (
 	shownCallers = 4
 )
 
-// cause writes a finding in full.
-func (p *page) cause(f diagnose.Finding) {
+// cause writes a finding in full, with the metrics that it follows.
+func (p *page) cause(f result.Finding, drivers []result.Driver) {
 	p.column("Cause", red, labelIndent).prose(plain, titled(f))
 	if f.Culprit != nil {
-		c := p.column("  Change", bold, detailIndent)
-		c.fields(p.culprit(f.Culprit), location(f.Culprit.Frame))
+		label, name := "  Change", p.culprit(f.Culprit)
+		if f.Culprit.Allocator {
+			label, name = "  Where", "Allocated in "+name
+		}
+		c := p.column(label, bold, detailIndent)
+		c.fields(name, location(f.Culprit.Frame))
 		for _, line := range pack(calledFrom(f.Culprit.Callers), " ", c.room()) {
 			c.line(line)
 		}
@@ -32,11 +36,12 @@ func (p *page) cause(f diagnose.Finding) {
 	for _, line := range f.Evidence {
 		c.item(line)
 	}
+	p.follows("  Follows", detailIndent, drivers)
 	p.column("  Fix", bold, detailIndent).prose(plain, f.Fix)
 }
 
 // lesserCause writes a finding as its kind, size and culprit.
-func (p *page) lesserCause(f diagnose.Finding) {
+func (p *page) lesserCause(f result.Finding) {
 	pieces := []string{Clean(string(f.Kind)), size(f)}
 	if f.Culprit != nil {
 		pieces = append(pieces, p.culprit(f.Culprit), location(f.Culprit.Frame))
@@ -47,7 +52,7 @@ func (p *page) lesserCause(f diagnose.Finding) {
 
 // remark writes a risk or a note: its title and kind, then its first line of evidence and its
 // culprit, then its fix.
-func (p *page) remark(label string, with ink, f diagnose.Finding) {
+func (p *page) remark(label string, with ink, f result.Finding) {
 	p.column(label, with, labelIndent).prose(plain, titled(f))
 	c := p.column("", plain, labelIndent+len("  "))
 	var details []string
@@ -65,7 +70,7 @@ func (p *page) remark(label string, with ink, f diagnose.Finding) {
 }
 
 // titled gives a finding's title with its kind, which is what "caulk explain" takes.
-func titled(f diagnose.Finding) string {
+func titled(f result.Finding) string {
 	if f.Kind == "" {
 		return f.Title
 	}
@@ -79,7 +84,7 @@ func sentence(text string) string {
 	return text + "."
 }
 
-func size(f diagnose.Finding) string {
+func size(f result.Finding) string {
 	switch {
 	case f.GrowthBytes != nil && f.GrowthBytes.Value > 0:
 		return "+" + units.Bytes(f.GrowthBytes.Value)
@@ -92,7 +97,7 @@ func size(f diagnose.Finding) string {
 	}
 }
 
-func (p *page) culprit(c *diagnose.Culprit) string {
+func (p *page) culprit(c *result.Culprit) string {
 	name := p.paint(bold, shortName(c.Function))
 	if c.Likely {
 		return name + " (likely)"

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/holders"
+	"github.com/caulk-dev/caulk/internal/result"
 )
 
 func sessionsHolder() holders.Holder {
@@ -40,9 +40,9 @@ func TestHoldersTextSaysWhatIsSharedGrownAndUnsampled(t *testing.T) {
 }
 
 func TestAFindingShowsItsHolder(t *testing.T) {
-	for _, role := range []diagnose.Role{diagnose.Cause, diagnose.Note} {
+	for _, role := range []result.Role{result.Cause, result.Note} {
 		var text strings.Builder
-		d := &diagnose.Diagnosis{Findings: []diagnose.Finding{{Role: role, HeldBy: new(sessionsHolder())}}}
+		d := &result.Diagnosis{Findings: []result.Finding{{Role: role, HeldBy: new(sessionsHolder())}}}
 		if err := Text(&text, d, Style{}); err != nil || !strings.Contains(text.String(), "Held by  map[string]*cart.session with 20,000 entries   3 MiB") {
 			t.Errorf("got %v:\n%s", err, text.String())
 		}

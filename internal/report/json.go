@@ -8,26 +8,26 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/heap/holders"
 	"github.com/caulk-dev/caulk/internal/heap/snapshot"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 	"github.com/caulk-dev/caulk/internal/vet"
 )
 
 // JSON writes a diagnosis for scripts. Findings and steps are lists even when there are none.
-func JSON(w io.Writer, d *diagnose.Diagnosis) error {
+func JSON(w io.Writer, d *result.Diagnosis) error {
 	out := *d
 	if out.Findings == nil {
-		out.Findings = []diagnose.Finding{}
+		out.Findings = []result.Finding{}
 	}
 	if out.Next == nil {
-		out.Next = []diagnose.Step{}
+		out.Next = []result.Step{}
 	}
 	return writeJSON(w, out)
 }
 
-func writeJSON[T diagnose.Diagnosis | holders.Report | snapshot.Info | scan.Result | vet.Result | sarifLog | entryDocument | entriesDocument](w io.Writer, document T) error {
+func writeJSON[T result.Diagnosis | holders.Report | snapshot.Info | scan.Result | vet.Result | sarifLog | entryDocument | entriesDocument](w io.Writer, document T) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

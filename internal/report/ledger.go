@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/ledger"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -39,14 +39,14 @@ type row struct {
 
 // memory writes where the memory is: as a table where there is more to it than the process, or the
 // verdict rests on it, and otherwise as a line.
-func (p *page) memory(d *diagnose.Diagnosis) {
+func (p *page) memory(d *result.Diagnosis) {
 	total, beside, rows := ledgerTotal(d), besideTotal(d), knownRows(d)
 	if total == "" && len(beside)+len(rows) == 0 {
 		return
 	}
 	p.blankLine()
 	c := p.column("Memory", bold, labelIndent)
-	if d.LedgerOf == ledger.Container || d.LedgerOf == ledger.WorkingSet || d.Verdict == diagnose.OutsideHeap {
+	if d.LedgerOf == ledger.Container || d.LedgerOf == ledger.WorkingSet || d.Verdict == result.OutsideHeap {
 		c.fields(append([]string{total}, beside...)...)
 		c.table(fold(rows))
 		return
@@ -60,7 +60,7 @@ func (p *page) memory(d *diagnose.Diagnosis) {
 }
 
 // ledgerTotal gives the total and what it is, or nothing if there is none.
-func ledgerTotal(d *diagnose.Diagnosis) string {
+func ledgerTotal(d *result.Diagnosis) string {
 	bytes, ok := d.Ledger[ledger.Total]
 	if !ok {
 		return ""
@@ -84,7 +84,7 @@ func ledgerTotal(d *diagnose.Diagnosis) string {
 }
 
 // besideTotal gives the working set, unless that is the total, and the limit.
-func besideTotal(d *diagnose.Diagnosis) []string {
+func besideTotal(d *result.Diagnosis) []string {
 	var figures []string
 	if _, hasTotal := d.Ledger[ledger.Total]; d.WorkingSetBytes > 0 && (!hasTotal || d.LedgerOf != ledger.WorkingSet) {
 		figures = append(figures, "working set "+units.Bytes(float64(d.WorkingSetBytes))+", as dashboards show it")
@@ -95,7 +95,7 @@ func besideTotal(d *diagnose.Diagnosis) []string {
 	return figures
 }
 
-func knownRows(d *diagnose.Diagnosis) []row {
+func knownRows(d *result.Diagnosis) []row {
 	var rows []row
 	for _, part := range ledger.Parts() {
 		growth, hasGrowth := d.LedgerGrowth[part]

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 )
 
@@ -18,7 +18,7 @@ const (
 
 // Markdown writes a diagnosis to paste into a GitHub issue: the verdict and the fixes, and then
 // the detail, folded away.
-func Markdown(w io.Writer, d *diagnose.Diagnosis) error {
+func Markdown(w io.Writer, d *result.Diagnosis) error {
 	o, m := NewOutline(d), &markdown{}
 	m.block("## caulk: " + inline(VerdictLabel(o.Verdict)))
 	m.block(inline(o.Summary))
@@ -33,6 +33,13 @@ func Markdown(w io.Writer, d *diagnose.Diagnosis) error {
 		m.block("### " + sectionTitle(cause))
 		m.remedy(cause)
 		m.fold("Evidence", func() { m.grounds(cause) })
+	}
+	if len(o.Drivers) > 0 {
+		m.block("### What it follows")
+		m.list(o.Drivers)
+	}
+	if o.Tonight != "" {
+		m.block("**Tonight** " + inline(o.Tonight))
 	}
 	if len(o.Caveats) > 0 {
 		m.block("### Caveats")
@@ -50,14 +57,14 @@ func Markdown(w io.Writer, d *diagnose.Diagnosis) error {
 
 // ScanMarkdown writes a scan as a table of the flagged containers, with the others folded away.
 // Next turns a row into the command that diagnoses it.
-func ScanMarkdown(w io.Writer, result *scan.Result, next func(scan.Row) string) error {
-	o, m := NewScanOutline(result, next), &markdown{}
+func ScanMarkdown(w io.Writer, scanned *scan.Result, next func(scan.Row) string) error {
+	o, m := NewScanOutline(scanned, next), &markdown{}
 	m.block("## caulk: " + o.Headline)
 	m.block(o.Window + ".")
 	flagged := slices.DeleteFunc(slices.Clone(o.Lines), func(l ScanLine) bool { return !l.Row.Flagged() })
 	m.scanTable(flagged)
 	if len(flagged) > 0 {
-		m.steps([]diagnose.Step{{Why: "Diagnose the most urgent", Command: flagged[0].Command}})
+		m.steps([]result.Step{{Why: "Diagnose the most urgent", Command: flagged[0].Command}})
 	}
 	m.fold("Not flagged", func() { m.scanTable(slices.DeleteFunc(o.Lines, func(l ScanLine) bool { return l.Row.Flagged() })) })
 	m.fold("Warnings", func() { m.list(o.Warnings) })
@@ -132,8 +139,8 @@ func placeSpans(p Place) string { return joinKnown(" at ", codeSpan(p.Name), cod
 func (m *markdown) remedy(s Section) {
 	if s.Culprit != nil {
 		line := "**In** "
-		if s.Role == diagnose.Cause {
-			line = "**Change** "
+		if s.Role == result.Cause {
+			line = "**" + s.Verb + "** "
 		}
 		if line += placeSpans(*s.Culprit); s.Likely {
 			line += " (likely)"
@@ -173,7 +180,7 @@ func (m *markdown) sections(all []Section) {
 	m.more(len(all) - listedItems)
 }
 
-func (m *markdown) steps(steps []diagnose.Step) {
+func (m *markdown) steps(steps []result.Step) {
 	if len(steps) > 0 {
 		m.block("### Next")
 	}

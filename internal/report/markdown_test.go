@@ -11,14 +11,14 @@ import (
 	gmtext "github.com/yuin/goldmark/text"
 	"pgregory.net/rapid"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/holders"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 )
 
 func TestMarkdownReadsAsItsGoldenFiles(t *testing.T) {
-	for name, d := range map[string]*diagnose.Diagnosis{"leak.md": leak(), "outside-heap.md": outsideHeap(), "compared.md": compared()} {
+	for name, d := range map[string]*result.Diagnosis{"leak.md": leak(), "outside-heap.md": outsideHeap(), "compared.md": compared()} {
 		golden(t, name, func(w io.Writer) error { return Markdown(w, d) })
 	}
 }
@@ -27,22 +27,22 @@ func TestMarkdownReadsAsItsGoldenFiles(t *testing.T) {
 func namedAs(t *rapid.T, s string) string {
 	frame := evidence.Frame{Function: s + "f", File: s + "f"}
 	d := leak()
-	d.Summary, d.Series.Name, d.Caveats, d.Warnings, d.Next = s, s, []string{s}, []string{s}, []diagnose.Step{{Why: s, Command: s}}
-	d.Comparison = &diagnose.Comparison{Parts: []diagnose.Difference{{Name: s}}, Sites: []diagnose.Difference{{Name: s}}}
-	d.History, d.Recognised = &diagnose.Past{Workload: s}, []diagnose.Piece{{Source: s, What: s}}
-	for _, role := range []diagnose.Role{diagnose.Cause, diagnose.Risk} {
-		d.Findings = append(d.Findings, diagnose.Finding{
+	d.Summary, d.Series.Name, d.Caveats, d.Warnings, d.Next = s, s, []string{s}, []string{s}, []result.Step{{Why: s, Command: s}}
+	d.Comparison = &result.Comparison{Parts: []result.Difference{{Name: s}}, Sites: []result.Difference{{Name: s}}}
+	d.History, d.Recognised = &result.Past{Workload: s}, []result.Piece{{Source: s, What: s}}
+	for _, role := range []result.Role{result.Cause, result.Risk} {
+		d.Findings = append(d.Findings, result.Finding{
 			Role: role, Title: s, Evidence: []string{s}, Fix: s,
-			Culprit: &diagnose.Culprit{Frame: frame, Callers: []evidence.Frame{frame}}, HeldBy: &holders.Holder{Path: []string{s, s}},
+			Culprit: &result.Culprit{Frame: frame, Callers: []evidence.Frame{frame}}, HeldBy: &holders.Holder{Path: []string{s, s}},
 		})
 	}
-	result := &scan.Result{Workloads: []scan.Row{{Namespace: s, Workload: s, Container: s, Verdict: diagnose.Leak}}}
+	scanned := &scan.Result{Workloads: []scan.Row{{Namespace: s, Workload: s, Container: s, Verdict: result.Leak}}}
 	var out strings.Builder
 	if err := Markdown(&out, d); err != nil {
 		t.Fatal(err)
 	}
 	out.WriteString("\n")
-	if err := ScanMarkdown(&out, result, func(scan.Row) string { return s }); err != nil {
+	if err := ScanMarkdown(&out, scanned, func(scan.Row) string { return s }); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -6,21 +6,24 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/ledger"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
 // An Outline is a diagnosis in words, for the formats that have room for all of it. Its text is
 // clean, but not escaped for any format.
 type Outline struct {
-	Verdict diagnose.Verdict
+	Verdict result.Verdict
 	Summary string
 	// Subject names the workload and Window the evidence, as far as they are known.
 	Subject, Window string
 	Facts           []Fact
 	// Causes explain the verdict, and Remarks are the risks and notes.
 	Causes, Remarks []Section
+	// Drivers are the metrics that the growth follows, and Tonight how to live with it for now.
+	Drivers []string
+	Tonight string
 	// Memory gives the total of Ledger, and the limit.
 	Memory string
 	Ledger []LedgerLine
@@ -29,7 +32,7 @@ type Outline struct {
 	Differences []DifferenceLine
 
 	Caveats, Read, Warnings []string
-	Next                    []diagnose.Step
+	Next                    []result.Step
 }
 
 // A Fact is a headline figure.
@@ -37,17 +40,19 @@ type Fact struct{ Name, Value, Remark string }
 
 // A Section is a finding in words.
 type Section struct {
-	Role                   diagnose.Role
+	Role                   result.Role
 	Kind, Title, Size, Fix string
 	// Culprit is nil where no function is to blame.
-	Culprit  *Place
+	Culprit *Place
+	// Verb says what to do about the culprit, or that it only allocates.
+	Verb     string
 	Likely   bool
 	Callers  []Place
 	Evidence []string
 	// Holder says what holds the memory, and Path leads to it from a root.
 	Holder string
 	Path   []string
-	Series *diagnose.Series
+	Series *result.Series
 }
 
 // A Place is a function, by its short and its full name, and its file and line.
@@ -65,11 +70,14 @@ type LedgerLine struct {
 type DifferenceLine struct{ Name, Sick, Healthy, Difference string }
 
 // NewOutline puts a diagnosis into words.
-func NewOutline(d *diagnose.Diagnosis) *Outline {
+func NewOutline(d *result.Diagnosis) *Outline {
 	o := &Outline{
 		Verdict: d.Verdict, Summary: Clean(d.Summary), Window: window(d.Window), Facts: facts(d), Ledger: ledgerLines(d),
 		Memory:  joinKnown("; ", append([]string{ledgerTotal(d)}, besideTotal(d)...)...),
 		Caveats: cleanAll(d.Caveats), Warnings: cleanAll(d.Warnings),
+	}
+	if o.Drivers = driverLines(d.Drivers); d.Tonight != nil {
+		o.Tonight = Clean(d.Tonight.Advice)
 	}
 	if !d.Window.To.IsZero() {
 		o.Window = joinKnown(", ", o.Window, "to "+Moment(d.Window.To))
@@ -78,10 +86,10 @@ func NewOutline(d *diagnose.Diagnosis) *Outline {
 		o.Subject = Clean(joinKnown(" · ", h.Namespace, h.Workload, h.Container))
 	}
 	for _, f := range d.Findings {
-		if f.Role == diagnose.Note && d.Verdict == diagnose.NoLeak {
+		if f.Role == result.Note && d.Verdict == result.NoLeak {
 			f.Fix = "" // There is nothing to fix.
 		}
-		if f.Role == diagnose.Cause {
+		if f.Role == result.Cause {
 			o.Causes = append(o.Causes, section(f))
 		} else {
 			o.Remarks = append(o.Remarks, section(f))
@@ -94,13 +102,13 @@ func NewOutline(d *diagnose.Diagnosis) *Outline {
 		o.Read = append(o.Read, Clean(joinKnown(" of ", lineRange(piece), piece.Source)+": "+piece.What))
 	}
 	for _, step := range d.Next {
-		o.Next = append(o.Next, diagnose.Step{Why: Clean(step.Why), Command: Clean(step.Command)})
+		o.Next = append(o.Next, result.Step{Why: Clean(step.Why), Command: Clean(step.Command)})
 	}
 	return o
 }
 
 // VerdictLabel writes a verdict as a heading, such as "Outside heap".
-func VerdictLabel(verdict diagnose.Verdict) string {
+func VerdictLabel(verdict result.Verdict) string {
 	return capital(strings.ReplaceAll(Clean(string(verdict)), "-", " "))
 }
 
@@ -110,7 +118,7 @@ func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") 
 // ShortName drops a function's type parameters and the folders of its import path.
 func ShortName(function string) string { return shortName(function) }
 
-func facts(d *diagnose.Diagnosis) []Fact {
+func facts(d *result.Diagnosis) []Fact {
 	var all []Fact
 	if rate := d.BytesPerHour; rate != nil {
 		growth := Fact{Name: "Growth", Value: units.Bytes(rate.Value) + " an hour"}
@@ -127,7 +135,7 @@ func facts(d *diagnose.Diagnosis) []Fact {
 		all = append(all, Fact{"Time to the limit", left, "at this pace"})
 	}
 	if s := d.Series; s != nil && len(s.Values) > 0 && s.Name != "" {
-		all = append(all, Fact{Name: capital(Clean(s.Name)), Value: change(&diagnose.Series{Unit: s.Unit, Values: s.Values})})
+		all = append(all, Fact{Name: capital(Clean(s.Name)), Value: change(&result.Series{Unit: s.Unit, Values: s.Values})})
 	}
 	if d.WorkingSetBytes > 0 {
 		all = append(all, Fact{"Working set", units.Bytes(float64(d.WorkingSetBytes)), "as dashboards show it"})
@@ -141,13 +149,16 @@ func facts(d *diagnose.Diagnosis) []Fact {
 	return all
 }
 
-func section(f diagnose.Finding) Section {
+func section(f result.Finding) Section {
 	s := Section{
 		Role: f.Role, Kind: Clean(string(f.Kind)), Title: strings.TrimSuffix(Clean(f.Title), "."), Size: size(f),
 		Fix: Clean(f.Fix), Evidence: cleanAll(f.Evidence), Series: f.Series,
 	}
 	if c := f.Culprit; c != nil {
 		s.Culprit, s.Likely = &Place{shortName(c.Function), Clean(c.Function), location(c.Frame)}, c.Likely
+		if s.Verb = "Change"; c.Allocator {
+			s.Verb = "Allocated in"
+		}
 		for _, caller := range c.Callers {
 			s.Callers = append(s.Callers, Place{shortName(caller.Function), Clean(caller.Function), location(caller)})
 		}
@@ -164,7 +175,7 @@ func section(f diagnose.Finding) Section {
 	return s
 }
 
-func ledgerLines(d *diagnose.Diagnosis) []LedgerLine {
+func ledgerLines(d *result.Diagnosis) []LedgerLine {
 	var lines []LedgerLine
 	for _, part := range ledger.Parts() {
 		now, known := d.Ledger[part]
@@ -181,11 +192,11 @@ func ledgerLines(d *diagnose.Diagnosis) []LedgerLine {
 	return lines
 }
 
-func differenceLines(c *diagnose.Comparison) []DifferenceLine {
+func differenceLines(c *result.Comparison) []DifferenceLine {
 	var lines []DifferenceLine
 	for i, d := range slices.Concat(c.Parts, c.Sites) {
 		name, write := "in "+shortName(d.Name), units.Bytes
-		if d.Unit == diagnose.UnitCount {
+		if d.Unit == result.UnitCount {
 			name, write = "goroutines "+name, units.Number
 		}
 		if i < len(c.Parts) {

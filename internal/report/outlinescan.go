@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 	"github.com/caulk-dev/caulk/internal/units"
 )
@@ -19,7 +19,7 @@ type ScanOutline struct {
 
 // A VerdictCount is the number of containers that have a verdict.
 type VerdictCount struct {
-	Verdict diagnose.Verdict
+	Verdict result.Verdict
 	Count   int
 }
 
@@ -33,10 +33,10 @@ type ScanLine struct {
 }
 
 // NewScanOutline puts a scan into words. Next turns a row into the command that diagnoses it.
-func NewScanOutline(result *scan.Result, next func(scan.Row) string) *ScanOutline {
-	o := &ScanOutline{Window: units.Duration(result.To.Sub(result.From)) + " of history, to " + Moment(result.To), Warnings: cleanAll(result.Warnings)}
-	counts, flagged := map[diagnose.Verdict]int{}, 0
-	for _, r := range result.Workloads {
+func NewScanOutline(scanned *scan.Result, next func(scan.Row) string) *ScanOutline {
+	o := &ScanOutline{Window: units.Duration(scanned.To.Sub(scanned.From)) + " of history, to " + Moment(scanned.To), Warnings: cleanAll(scanned.Warnings)}
+	counts, flagged := map[result.Verdict]int{}, 0
+	for _, r := range scanned.Workloads {
 		counts[r.Verdict]++
 		line := ScanLine{
 			Row: r, Namespace: Clean(r.Namespace), Workload: Clean(r.Workload), Container: Clean(r.Container),
@@ -57,7 +57,7 @@ func NewScanOutline(result *scan.Result, next func(scan.Row) string) *ScanOutlin
 		}
 		o.Lines = append(o.Lines, line)
 	}
-	for _, verdict := range diagnose.Verdicts() {
+	for _, verdict := range result.Verdicts() {
 		if counts[verdict] > 0 {
 			o.Counts = append(o.Counts, VerdictCount{verdict, counts[verdict]})
 		}

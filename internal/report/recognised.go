@@ -4,20 +4,20 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/result"
 )
 
 // shownPieces is enough for the usual bug report, and keeps a long thread from filling the screen.
 const shownPieces = 4
 
 // recognised lists what was found inside longer texts, so that a reader can tell what was missed.
-func (p *page) recognised(pieces []diagnose.Piece) {
+func (p *page) recognised(pieces []result.Piece) {
 	if len(pieces) == 0 {
 		return
 	}
 	p.blankLine()
 	c := p.column("Read", bold, labelIndent)
-	oneSource := !slices.ContainsFunc(pieces, func(piece diagnose.Piece) bool { return piece.Source != pieces[0].Source })
+	oneSource := !slices.ContainsFunc(pieces, func(piece result.Piece) bool { return piece.Source != pieces[0].Source })
 	shown := pieces
 	if len(pieces) > shownPieces+1 {
 		// Counting a single piece would take the line that shows it.
@@ -38,7 +38,7 @@ func (p *page) recognised(pieces []diagnose.Piece) {
 	}
 }
 
-func lineRange(piece diagnose.Piece) string {
+func lineRange(piece result.Piece) string {
 	switch {
 	case piece.Line == 0:
 		return ""

@@ -8,7 +8,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 	"github.com/caulk-dev/caulk/internal/units"
 )
@@ -17,13 +17,13 @@ import (
 const shortScan = 30
 
 // ScanJSON writes a scan for scripts.
-func ScanJSON(w io.Writer, result *scan.Result) error { return writeJSON(w, *result) }
+func ScanJSON(w io.Writer, scanned *scan.Result) error { return writeJSON(w, *scanned) }
 
 // ScanText writes a scan as a table. Unless all is set, a long one keeps only the rows that are
 // flagged or grow. Next turns a row into the command that diagnoses it.
-func ScanText(w io.Writer, result *scan.Result, style Style, all bool, next func(scan.Row) string) error {
+func ScanText(w io.Writer, scanned *scan.Result, style Style, all bool, next func(scan.Row) string) error {
 	p := newPage(style)
-	rows := result.Workloads
+	rows := scanned.Workloads
 	if !all && len(rows) > shortScan {
 		rows = slices.DeleteFunc(slices.Clone(rows), func(r scan.Row) bool { return !r.Flagged() && r.BytesPerHour == nil })
 	}
@@ -32,9 +32,9 @@ func ScanText(w io.Writer, result *scan.Result, style Style, all bool, next func
 		p.blankLine()
 	}
 	var counts []string
-	for _, verdict := range diagnose.Verdicts() {
+	for _, verdict := range result.Verdicts() {
 		count := 0
-		for _, r := range result.Workloads {
+		for _, r := range scanned.Workloads {
 			if r.Verdict == verdict {
 				count++
 			}
@@ -43,14 +43,14 @@ func ScanText(w io.Writer, result *scan.Result, style Style, all bool, next func
 			counts = append(counts, units.Number(float64(count))+" "+string(verdict))
 		}
 	}
-	total := fmt.Sprintf("%s over %s: %s.", units.Count(float64(len(result.Workloads)), "container"),
-		units.Duration(result.To.Sub(result.From)), strings.Join(counts, ", "))
-	if len(rows) < len(result.Workloads) {
+	total := fmt.Sprintf("%s over %s: %s.", units.Count(float64(len(scanned.Workloads)), "container"),
+		units.Duration(scanned.To.Sub(scanned.From)), strings.Join(counts, ", "))
+	if len(rows) < len(scanned.Workloads) {
 		total += " --all lists every one."
 	}
 	p.column("", plain, 0).prose(plain, total)
 	if len(rows) > 0 && rows[0].Flagged() {
-		p.steps([]diagnose.Step{{Why: "Diagnose the most urgent", Command: next(rows[0])}})
+		p.steps([]result.Step{{Why: "Diagnose the most urgent", Command: next(rows[0])}})
 	}
 	return p.writeTo(w)
 }

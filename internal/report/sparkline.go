@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -43,12 +43,12 @@ func sparkline(values []float64) string {
 }
 
 // change writes a series' first and last values, such as "live heap 142 → 224 MiB".
-func change(series *diagnose.Series) string {
+func change(series *result.Series) string {
 	if len(series.Values) == 0 {
 		return ""
 	}
 	write := units.Number
-	if series.Unit == diagnose.UnitBytes {
+	if series.Unit == result.UnitBytes {
 		write = units.Bytes
 	}
 	figures := write(series.Values[len(series.Values)-1])

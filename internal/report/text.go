@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -18,23 +18,24 @@ const (
 )
 
 // Text writes a diagnosis for people. Its warnings are left for the caller to put on standard error.
-func Text(w io.Writer, d *diagnose.Diagnosis, style Style) error {
+func Text(w io.Writer, d *result.Diagnosis, style Style) error {
 	p := newPage(style)
 	p.verdict(d)
-	byRole := map[diagnose.Role][]diagnose.Finding{}
+	byRole := map[result.Role][]result.Finding{}
 	for _, f := range d.Findings {
 		byRole[f.Role] = append(byRole[f.Role], f)
 	}
-	p.causes(byRole[diagnose.Cause])
+	p.causes(byRole[result.Cause], d.Drivers)
+	p.tonight(d.Tonight)
 	p.memory(d)
 	p.comparison(d.Comparison)
-	p.remarks(d, byRole[diagnose.Risk], byRole[diagnose.Note])
+	p.remarks(d, byRole[result.Risk], byRole[result.Note])
 	p.recognised(d.Recognised)
 	p.steps(d.Next)
 	return p.writeTo(w)
 }
 
-func (p *page) verdict(d *diagnose.Diagnosis) {
+func (p *page) verdict(d *result.Diagnosis) {
 	label := strings.ToUpper(strings.ReplaceAll(Clean(string(d.Verdict)), "-", " "))
 	c := p.column(label, verdictInk(d.Verdict), len(label)+2)
 	if d.Summary == "" {
@@ -48,13 +49,13 @@ func (p *page) verdict(d *diagnose.Diagnosis) {
 	c.fields(window(d.Window), p.paint(cyan, sparkline(d.Series.Values)), change(d.Series))
 }
 
-func verdictInk(verdict diagnose.Verdict) ink {
+func verdictInk(verdict result.Verdict) ink {
 	switch verdict {
-	case diagnose.Leak, diagnose.OutsideHeap:
+	case result.Leak, result.OutsideHeap:
 		return red
-	case diagnose.Suspect:
+	case result.Suspect:
 		return yellow
-	case diagnose.NoLeak:
+	case result.NoLeak:
 		return green
 	default:
 		return bold
@@ -62,7 +63,7 @@ func verdictInk(verdict diagnose.Verdict) ink {
 }
 
 // window writes the stretch that the verdict rests on, such as "24 snapshots over 2 h".
-func window(w diagnose.Window) string {
+func window(w result.Window) string {
 	if w.Snapshots == 0 {
 		return ""
 	}
@@ -76,21 +77,33 @@ func window(w diagnose.Window) string {
 	return text
 }
 
-func (p *page) causes(causes []diagnose.Finding) {
+func (p *page) causes(causes []result.Finding, drivers []result.Driver) {
+	if len(causes) == 0 && len(drivers) > 0 {
+		p.blankLine()
+		p.follows("Follows", len("Follows "), drivers)
+	}
 	for i, cause := range causes {
 		if i <= fullCauses {
 			p.blankLine()
 		}
 		if i < fullCauses {
-			p.cause(cause)
+			p.cause(cause, drivers)
+			drivers = nil
 		} else {
 			p.lesserCause(cause)
 		}
 	}
 }
 
+func (p *page) tonight(s *result.Stopgap) {
+	if s != nil {
+		p.blankLine()
+		p.column("Tonight", bold, len("Tonight ")).prose(plain, s.Advice)
+	}
+}
+
 // remarks writes risks, notes and caveats as one block.
-func (p *page) remarks(d *diagnose.Diagnosis, risks, notes []diagnose.Finding) {
+func (p *page) remarks(d *result.Diagnosis, risks, notes []result.Finding) {
 	if len(risks)+len(notes)+len(d.Caveats) > 0 {
 		p.blankLine()
 	}
@@ -98,7 +111,7 @@ func (p *page) remarks(d *diagnose.Diagnosis, risks, notes []diagnose.Finding) {
 		p.remark("Risk", yellow, risk)
 	}
 	for _, note := range notes[:min(len(notes), shownNotes)] {
-		if d.Verdict == diagnose.NoLeak {
+		if d.Verdict == result.NoLeak {
 			// There is nothing to fix, and "caulk explain" has it for those who want to.
 			note.Fix = ""
 		}
@@ -112,7 +125,7 @@ func (p *page) remarks(d *diagnose.Diagnosis, risks, notes []diagnose.Finding) {
 	}
 }
 
-func (p *page) steps(steps []diagnose.Step) {
+func (p *page) steps(steps []result.Step) {
 	if len(steps) == 0 {
 		return
 	}

@@ -12,24 +12,24 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
 const longCommand = "caulk diagnose http://localhost:6060 --for 30m --every 30s --target-token-file /var/run/secrets/token --format json"
 
-func leak() *diagnose.Diagnosis {
-	return &diagnose.Diagnosis{
-		Schema: diagnose.Schema, Verdict: diagnose.Leak, Where: diagnose.GoHeap,
+func leak() *result.Diagnosis {
+	return &result.Diagnosis{
+		Schema: result.Schema, Verdict: result.Leak, Where: result.GoHeap,
 		Summary: "The Go heap grows 41 MiB an hour.",
-		Window:  diagnose.Window{Snapshots: 5, Seconds: 7200, Lifetimes: 1},
-		Series: &diagnose.Series{Name: "live heap", Unit: diagnose.UnitBytes, Values: []float64{
+		Window:  result.Window{Snapshots: 5, Seconds: 7200, Lifetimes: 1},
+		Series: &result.Series{Name: "live heap", Unit: result.UnitBytes, Values: []float64{
 			142 * units.MiB, 160 * units.MiB, 185 * units.MiB, 201 * units.MiB, 224 * units.MiB,
 		}},
-		Findings: []diagnose.Finding{{
-			Kind: "transport-cache", Role: diagnose.Cause, Title: "Many Kubernetes clients were built",
-			Culprit: &diagnose.Culprit{
+		Findings: []result.Finding{{
+			Kind: "transport-cache", Role: result.Cause, Title: "Many Kubernetes clients were built",
+			Culprit: &result.Culprit{
 				Frame:   evidence.Frame{Function: "example.com/op/remote.(*Connector).ClientFor", File: "remote/connector.go", Line: 32},
 				Callers: []evidence.Frame{{Function: "example.com/op/controller.(*Reconciler[go.shape.*a/b.C]).Reconcile"}},
 			},
@@ -40,44 +40,44 @@ func leak() *diagnose.Diagnosis {
 			},
 			Fix: "Keep one client for each cluster, or upgrade to client-go v0.36.",
 		}, {
-			Kind: "memory-limit", Role: diagnose.Risk, Title: "GOMEMLIMIT is 850 MiB, above the 512 MiB limit", Fix: "Set it to 460 MiB.",
+			Kind: "memory-limit", Role: result.Risk, Title: "GOMEMLIMIT is 850 MiB, above the 512 MiB limit", Fix: "Set it to 460 MiB.",
 		}},
 		Caveats:  []string{"Connections close after 90 s."},
-		Next:     []diagnose.Step{{Why: "After the fix, watch it again:", Command: longCommand}},
+		Next:     []result.Step{{Why: "After the fix, watch it again:", Command: longCommand}},
 		Warnings: []string{"cpu.pb.gz is a CPU profile"},
 	}
 }
 
 // crowded has more causes, callers and notes than fit on a screen.
-func crowded() *diagnose.Diagnosis {
-	d := &diagnose.Diagnosis{
-		Verdict: diagnose.Suspect, Summary: "Goroutines rose between two snapshots.",
-		Window: diagnose.Window{Snapshots: 2, Lifetimes: 3},
-		Series: &diagnose.Series{Name: "goroutines", Unit: diagnose.UnitCount, Values: []float64{40, 12000}},
+func crowded() *result.Diagnosis {
+	d := &result.Diagnosis{
+		Verdict: result.Suspect, Summary: "Goroutines rose between two snapshots.",
+		Window: result.Window{Snapshots: 2, Lifetimes: 3},
+		Series: &result.Series{Name: "goroutines", Unit: result.UnitCount, Values: []float64{40, 12000}},
 	}
 	var callers []evidence.Frame
 	for i := range 7 {
 		callers = append(callers, evidence.Frame{Function: fmt.Sprintf("example.com/op/api/v1.step%d", i)})
 	}
 	for i := range 5 {
-		culprit := &diagnose.Culprit{Frame: evidence.Frame{Function: fmt.Sprintf("main.work%d", i), File: "main.go", Line: i}, Likely: i%2 == 0}
+		culprit := &result.Culprit{Frame: evidence.Frame{Function: fmt.Sprintf("main.work%d", i), File: "main.go", Line: i}, Likely: i%2 == 0}
 		if i == 0 {
 			culprit.Callers = callers
 		}
 		d.Findings = append(d.Findings,
-			diagnose.Finding{Kind: "stuck-goroutine", Role: diagnose.Cause, Title: "Many goroutines wait", Culprit: culprit, Goroutines: int64(4000 - 900*i)},
-			diagnose.Finding{Kind: "unbounded-growth", Role: diagnose.Note, Title: "This site only ever grew", Evidence: []string{"+2 MiB"}, Culprit: culprit})
+			result.Finding{Kind: "stuck-goroutine", Role: result.Cause, Title: "Many goroutines wait", Culprit: culprit, Goroutines: int64(4000 - 900*i)},
+			result.Finding{Kind: "unbounded-growth", Role: result.Note, Title: "This site only ever grew", Evidence: []string{"+2 MiB"}, Culprit: culprit})
 	}
 	return d
 }
 
-func text(d *diagnose.Diagnosis, style Style) func(io.Writer) error {
+func text(d *result.Diagnosis, style Style) func(io.Writer) error {
 	return func(w io.Writer) error { return Text(w, d, style) }
 }
 
 func TestDiagnosesReadAsTheirGoldenFiles(t *testing.T) {
-	quiet := &diagnose.Diagnosis{Verdict: diagnose.NoLeak, Summary: "The live heap is flat.", Window: diagnose.Window{Snapshots: 1000, Seconds: 86400}}
-	quiet.Series = &diagnose.Series{Name: "live heap", Unit: diagnose.UnitBytes}
+	quiet := &result.Diagnosis{Verdict: result.NoLeak, Summary: "The live heap is flat.", Window: result.Window{Snapshots: 1000, Seconds: 86400}}
+	quiet.Series = &result.Series{Name: "live heap", Unit: result.UnitBytes}
 	for i := range 1000 {
 		quiet.Series.Values = append(quiet.Series.Values, float64(1010+i%20)*units.MiB)
 	}
@@ -85,11 +85,11 @@ func TestDiagnosesReadAsTheirGoldenFiles(t *testing.T) {
 	golden(t, "leak-narrow.txt", text(leak(), Style{Width: 60}))
 	golden(t, "crowded.txt", text(crowded(), Style{}))
 	golden(t, "no-leak.txt", text(quiet, Style{}))
-	golden(t, "bare.txt", text(&diagnose.Diagnosis{Verdict: diagnose.Inconclusive}, Style{}))
+	golden(t, "bare.txt", text(&result.Diagnosis{Verdict: result.Inconclusive}, Style{}))
 }
 
 func TestColourChangesNothingButColour(t *testing.T) {
-	for _, d := range []*diagnose.Diagnosis{leak(), crowded(), outsideHeap(), compared()} {
+	for _, d := range []*result.Diagnosis{leak(), crowded(), outsideHeap(), compared()} {
 		plainText, coloured := render(t, text(d, Style{})), render(t, text(d, Style{Color: true}))
 		if strings.Contains(plainText, "\x1b") || coloured == plainText || ansi.Strip(coloured) != plainText {
 			t.Errorf("plain:\n%q\ncoloured:\n%q", plainText, coloured)
@@ -121,11 +121,11 @@ func TestNothingFromTheEvidenceCanSteerTheTerminal(t *testing.T) {
 		s := strings.Join(rapid.SliceOfN(piece, 1, 4).Draw(t, "pieces"), "")
 		frame := evidence.Frame{Function: s, File: s, Line: 1}
 		d := leak()
-		d.Summary, d.Series.Name, d.Caveats, d.Next = s, s, []string{s}, []diagnose.Step{{Why: s, Command: s}}
-		d.Comparison = &diagnose.Comparison{Parts: []diagnose.Difference{{Name: s}}, Sites: []diagnose.Difference{{Name: s}}}
-		for _, role := range []diagnose.Role{diagnose.Cause, diagnose.Cause, diagnose.Cause, diagnose.Risk, diagnose.Note} {
-			culprit := &diagnose.Culprit{Frame: frame, Callers: []evidence.Frame{frame}}
-			d.Findings = append(d.Findings, diagnose.Finding{Role: role, Title: s, Culprit: culprit, Evidence: []string{s}, Fix: s})
+		d.Summary, d.Series.Name, d.Caveats, d.Next = s, s, []string{s}, []result.Step{{Why: s, Command: s}}
+		d.Comparison = &result.Comparison{Parts: []result.Difference{{Name: s}}, Sites: []result.Difference{{Name: s}}}
+		for _, role := range []result.Role{result.Cause, result.Cause, result.Cause, result.Risk, result.Note} {
+			culprit := &result.Culprit{Frame: frame, Callers: []evidence.Frame{frame}}
+			d.Findings = append(d.Findings, result.Finding{Role: role, Title: s, Culprit: culprit, Evidence: []string{s}, Fix: s})
 		}
 		var asText, asJSON strings.Builder
 		if err := errors.Join(Text(&asText, d, Style{}), JSON(&asJSON, d)); err != nil {
@@ -134,7 +134,7 @@ func TestNothingFromTheEvidenceCanSteerTheTerminal(t *testing.T) {
 		if out := asText.String() + asJSON.String(); strings.ContainsFunc(out, steersTerminal) {
 			t.Fatalf("a control character got through: %q", out)
 		}
-		var back diagnose.Diagnosis
+		var back result.Diagnosis
 		if err := json.Unmarshal([]byte(asJSON.String()), &back); err != nil || back.Summary != string([]rune(s)) {
 			t.Fatalf("JSON gave back %q, %v", back.Summary, err)
 		}
@@ -161,7 +161,7 @@ func TestJSONKeepsItsNames(t *testing.T) {
 }
 
 func TestJSONHasEmptyListsNotNulls(t *testing.T) {
-	out := render(t, func(w io.Writer) error { return JSON(w, &diagnose.Diagnosis{}) })
+	out := render(t, func(w io.Writer) error { return JSON(w, &result.Diagnosis{}) })
 	if !strings.Contains(out, `"findings": []`) || !strings.Contains(out, `"next": []`) {
 		t.Error(out)
 	}

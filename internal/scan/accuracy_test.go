@@ -4,7 +4,7 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 )
 
@@ -15,35 +15,35 @@ var (
 
 // grade holds a scan to its targets. A leak is found if it is called leak or outside-heap, and a
 // healthy container is flagged if it is called that or suspect.
-func grade(t testing.TB, fleet []*service, result *scan.Result) {
+func grade(t testing.TB, fleet []*service, scanned *scan.Result) {
 	t.Helper()
 	rows := map[string]scan.Row{}
-	for _, row := range result.Workloads {
+	for _, row := range scanned.Workloads {
 		rows[row.Workload] = row
 	}
-	if len(result.Workloads) != len(fleet) {
-		t.Fatalf("%d rows for %d containers", len(result.Workloads), len(fleet))
+	if len(scanned.Workloads) != len(fleet) {
+		t.Fatalf("%d rows for %d containers", len(scanned.Workloads), len(fleet))
 	}
 	var leaks, found, misplaced, missedAsHealthy, flagged, cleared int
 	var wrong []string
 	for _, s := range fleet {
 		row := rows["deploy/"+s.name]
-		grows := row.Verdict == diagnose.Leak || row.Verdict == diagnose.OutsideHeap
+		grows := row.Verdict == result.Leak || row.Verdict == result.OutsideHeap
 		if s.leak != "" {
 			leaks++
 		}
 		switch {
 		case s.leak != "" && grows:
-			if found++; row.Where == diagnose.Unknown || string(row.Where) == s.leak {
+			if found++; row.Where == result.Unknown || string(row.Where) == s.leak {
 				continue
 			}
 			misplaced++
-		case s.leak != "" && row.Verdict == diagnose.NoLeak:
+		case s.leak != "" && row.Verdict == result.NoLeak:
 			missedAsHealthy++
 		case s.leak != "":
 		case row.Flagged():
 			flagged++
-		case row.Verdict == diagnose.NoLeak:
+		case row.Verdict == result.NoLeak:
 			cleared++
 			continue
 		default:
@@ -64,9 +64,9 @@ func grade(t testing.TB, fleet []*service, result *scan.Result) {
 
 func TestASeededFleetsLeaksAreFoundAndLittleElse(t *testing.T) {
 	fleet := newFleet(*fleetSize, *fleetSeed)
-	result, err := scanner(t, &server{fleet: fleet}).Fleet(t.Context())
+	scanned, err := scanner(t, &server{fleet: fleet}).Fleet(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	grade(t, fleet, result)
+	grade(t, fleet, scanned)
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/caulk-dev/caulk/internal/collect/prometheus"
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/history"
 )
@@ -42,7 +41,7 @@ func paginate(workloads []history.Workload) [][]history.Workload {
 
 // read hands take the history of each container of some workloads. Those that restart too often for
 // the step have their latest runs read again, more finely.
-func (s *Scanner) read(ctx context.Context, workloads []history.Workload, take func(*diagnose.History)) error {
+func (s *Scanner) read(ctx context.Context, workloads []history.Workload, take func(*evidence.History)) error {
 	window := s.window()
 	step := window.Step
 	page, err := s.fetch(ctx, workloads, window)
@@ -56,7 +55,7 @@ func (s *Scanner) read(ctx context.Context, workloads []history.Workload, take f
 				continue
 			}
 			for _, ev := range containers {
-				take(&diagnose.History{Evidence: ev, End: window.End, Step: step})
+				take(&evidence.History{Evidence: ev, End: window.End, Step: step})
 			}
 		}
 		if len(again) == 0 {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/read/history"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -29,28 +29,28 @@ type Result struct {
 
 // A Row is the diagnosis of one container of one workload, over all its pods.
 type Row struct {
-	Namespace       string             `json:"namespace"`
-	Workload        string             `json:"workload"`
-	Container       string             `json:"container"`
-	Verdict         diagnose.Verdict   `json:"verdict"`
-	Where           diagnose.Where     `json:"where"`
-	Summary         string             `json:"summary"`
-	BytesPerHour    *diagnose.Estimate `json:"bytes_per_hour,omitempty"`
-	OOMInSeconds    *float64           `json:"oom_in_seconds,omitempty"`
-	LimitBytes      int64              `json:"limit_bytes,omitempty"`
-	WorkingSetBytes int64              `json:"working_set_bytes,omitempty"`
-	OOMKills        int                `json:"oom_kills,omitempty"`
+	Namespace       string           `json:"namespace"`
+	Workload        string           `json:"workload"`
+	Container       string           `json:"container"`
+	Verdict         result.Verdict   `json:"verdict"`
+	Where           result.Where     `json:"where"`
+	Summary         string           `json:"summary"`
+	BytesPerHour    *result.Estimate `json:"bytes_per_hour,omitempty"`
+	OOMInSeconds    *float64         `json:"oom_in_seconds,omitempty"`
+	LimitBytes      int64            `json:"limit_bytes,omitempty"`
+	WorkingSetBytes int64            `json:"working_set_bytes,omitempty"`
+	OOMKills        int              `json:"oom_kills,omitempty"`
 	// Pod is the one that the verdict rests on.
 	Pod string `json:"pod,omitempty"`
 	// Running counts the replicas that have series at the end.
-	Running   int               `json:"running"`
-	BeganWith *diagnose.Rollout `json:"began_with,omitempty"`
+	Running   int             `json:"running"`
+	BeganWith *result.Rollout `json:"began_with,omitempty"`
 	// Memory sketches the largest replica's memory in bytes, at even times over its history.
 	Memory   []float64 `json:"memory,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
 }
 
-func newRow(d *diagnose.Diagnosis) Row {
+func newRow(d *result.Diagnosis) Row {
 	h := d.History
 	return Row{
 		Namespace: h.Namespace, Workload: h.Workload, Container: h.Container,
@@ -60,7 +60,7 @@ func newRow(d *diagnose.Diagnosis) Row {
 	}
 }
 
-func sketch(s *diagnose.Series) []float64 {
+func sketch(s *result.Series) []float64 {
 	if s == nil || len(s.Values) < 2 {
 		return nil
 	}
@@ -76,7 +76,7 @@ func unreadRows(page []history.Workload, err error) []Row {
 	rows := make([]Row, len(page))
 	for i, w := range page {
 		rows[i] = Row{
-			Namespace: w.Namespace, Workload: w.Name, Verdict: diagnose.Inconclusive, Where: diagnose.Unknown,
+			Namespace: w.Namespace, Workload: w.Name, Verdict: result.Inconclusive, Where: result.Unknown,
 			Summary: "Its history could not be read: " + err.Error() + ".",
 		}
 	}
@@ -85,20 +85,20 @@ func unreadRows(page []history.Workload, err error) []Row {
 
 // Flagged reports whether the verdict says that something is wrong.
 func (r Row) Flagged() bool {
-	return r.Verdict != diagnose.NoLeak && r.Verdict != diagnose.Inconclusive
+	return r.Verdict != result.NoLeak && r.Verdict != result.Inconclusive
 }
 
 // byUrgency puts first what will be killed soonest, then what is wrong, then what is open.
 func byUrgency(a, b Row) int {
 	left := func(r Row) float64 { return *cmp.Or(r.OOMInSeconds, new(math.Inf(1))) }
 	rank := func(r Row) int {
-		order := []diagnose.Verdict{diagnose.Leak, diagnose.OutsideHeap, diagnose.Suspect, diagnose.Inconclusive, diagnose.NoLeak}
+		order := []result.Verdict{result.Leak, result.OutsideHeap, result.Suspect, result.Inconclusive, result.NoLeak}
 		if r.Flagged() && r.Running == 0 { // nothing is left to kill
-			return slices.Index(order, diagnose.Suspect)
+			return slices.Index(order, result.Suspect)
 		}
 		return slices.Index(order, r.Verdict)
 	}
-	rate := func(r Row) float64 { return cmp.Or(r.BytesPerHour, &diagnose.Estimate{}).Value }
+	rate := func(r Row) float64 { return cmp.Or(r.BytesPerHour, &result.Estimate{}).Value }
 	return cmp.Or(cmp.Compare(left(a), left(b)), cmp.Compare(rank(a), rank(b)), cmp.Compare(b.OOMKills, a.OOMKills), cmp.Compare(rate(b), rate(a)))
 }
 
@@ -117,7 +117,7 @@ func (r *Result) finish(warnings []string) {
 		for _, warning := range row.Warnings {
 			counts[warning]++
 		}
-		if len(row.Memory) == 0 && row.Verdict == diagnose.Inconclusive {
+		if len(row.Memory) == 0 && row.Verdict == result.Inconclusive {
 			counts["no history of their memory, so nothing is known of them"]++
 		}
 	}

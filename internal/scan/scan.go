@@ -19,6 +19,8 @@ import (
 	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/history"
+	"github.com/caulk-dev/caulk/internal/report/words"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -73,7 +75,7 @@ func (s *Scanner) Fleet(ctx context.Context) (*Result, error) {
 		return nil, fmt.Errorf("no pod has series of its memory in the last %s. %s", units.Duration(s.Since), s.Scope.advice())
 	}
 	window := s.window()
-	result := &Result{Schema: diagnose.Schema, From: window.Start().UTC(), To: window.End.UTC()}
+	scanned := &Result{Schema: result.Schema, From: window.Start().UTC(), To: window.End.UTC()}
 	var done, unread int
 	var failed error
 	s.report(0, len(workloads))
@@ -87,20 +89,20 @@ func (s *Scanner) Fleet(ctx context.Context) (*Result, error) {
 			if err != nil {
 				rows, unread, failed = unreadRows(page, err), unread+len(page), cmp.Or(failed, err)
 			}
-			result.Workloads, done = append(result.Workloads, rows...), done+len(page)
+			scanned.Workloads, done = append(scanned.Workloads, rows...), done+len(page)
 			s.report(done, len(workloads))
 			return nil
 		})
 	}
 	_ = group.Wait() // a page's error is in failed
-	if len(result.Workloads) == 0 {
+	if len(scanned.Workloads) == 0 {
 		return nil, fmt.Errorf("no pod has a container named %q. Check -c", s.Scope.Container)
 	}
-	result.finish(s.warnings)
+	scanned.finish(s.warnings)
 	if failed != nil {
-		return result, fmt.Errorf("%s of %d could not be read: %w", units.Count(float64(unread), "workload"), len(workloads), failed)
+		return scanned, fmt.Errorf("%s of %d could not be read: %w", units.Count(float64(unread), "workload"), len(workloads), failed)
 	}
-	return result, nil
+	return scanned, nil
 }
 
 func (s *Scanner) report(done, total int) {
@@ -111,7 +113,7 @@ func (s *Scanner) report(done, total int) {
 
 func (s *Scanner) judge(ctx context.Context, page []history.Workload) ([]Row, error) {
 	var rows []Row
-	err := s.read(ctx, page, func(h *diagnose.History) {
+	err := s.read(ctx, page, func(h *evidence.History) {
 		if s.Scope.Container == "" || h.Containers[0].Name == s.Scope.Container {
 			rows = append(rows, newRow(s.diagnose(h)))
 		}
@@ -119,13 +121,13 @@ func (s *Scanner) judge(ctx context.Context, page []history.Workload) ([]Row, er
 	return rows, err
 }
 
-func (s *Scanner) diagnose(h *diagnose.History) *diagnose.Diagnosis {
-	return diagnose.Diagnose(&evidence.Evidence{}, s.Known, diagnose.Options{History: h})
+func (s *Scanner) diagnose(h *evidence.History) *result.Diagnosis {
+	return words.Diagnosis(diagnose.Diagnose(&evidence.Evidence{History: h}, s.Known, diagnose.Options{}), "")
 }
 
 // One returns the history of the one workload in scope. Of several containers it takes the one in
 // scope, or else the most urgent. The history has no lifetimes if the server has no series of it.
-func (s *Scanner) One(ctx context.Context) (*diagnose.History, error) {
+func (s *Scanner) One(ctx context.Context) (*evidence.History, error) {
 	workloads, err := s.workloads(ctx)
 	if err != nil {
 		return nil, err
@@ -140,10 +142,10 @@ func (s *Scanner) One(ctx context.Context) (*diagnose.History, error) {
 	if len(workloads) == 0 {
 		workloads = []history.Workload{{Namespace: s.Scope.Namespace, Name: s.Scope.Workload}}
 	}
-	var best *diagnose.History
+	var best *evidence.History
 	var bestRow Row
 	var names []string
-	err = s.read(ctx, workloads, func(h *diagnose.History) {
+	err = s.read(ctx, workloads, func(h *evidence.History) {
 		name := h.Containers[0].Name
 		if names = append(names, name); s.Scope.Container != "" && name != "" && name != s.Scope.Container {
 			return

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/caulk-dev/caulk/internal/collect/prometheus"
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 )
 
@@ -23,12 +23,12 @@ func killedEvery(hours float64) *service {
 func TestASawtoothIsALeakHoweverShortItsTeeth(t *testing.T) {
 	for _, hours := range []float64{0.25, 1, 2, 9} {
 		for _, drop := range [][]string{nil, {"kube_"}, {"kube_", "go_", "process_"}, {"container_"}} {
-			result, err := scanner(t, &server{fleet: []*service{killedEvery(hours)}, drop: drop}).Fleet(t.Context())
+			found, err := scanner(t, &server{fleet: []*service{killedEvery(hours)}, drop: drop}).Fleet(t.Context())
 			if err != nil {
 				t.Fatal(err)
 			}
-			row := result.Workloads[0]
-			if row.Verdict != diagnose.Leak || drop == nil && (row.OOMInSeconds == nil || *row.OOMInSeconds > 1.1*hours*3600) {
+			row := found.Workloads[0]
+			if row.Verdict != result.Leak || drop == nil && (row.OOMInSeconds == nil || *row.OOMInSeconds > 1.1*hours*3600) {
 				t.Errorf("every %g h, without %q: %s: %s", hours, drop, row.Verdict, row.Summary)
 			}
 		}
@@ -36,12 +36,12 @@ func TestASawtoothIsALeakHoweverShortItsTeeth(t *testing.T) {
 }
 
 func TestAWorkloadWithNoSeriesOfItsMemoryIsInconclusive(t *testing.T) {
-	result, err := scanner(t, &server{fleet: newFleet(3, 1), drop: []string{"container_", "go_", "process_"}}).Fleet(t.Context())
-	if err != nil || len(result.Workloads) != 3 || !strings.Contains(fmt.Sprint(result.Warnings), "3 containers: no history") {
-		t.Fatalf("got %+v, %v", result, err)
+	found, err := scanner(t, &server{fleet: newFleet(3, 1), drop: []string{"container_", "go_", "process_"}}).Fleet(t.Context())
+	if err != nil || len(found.Workloads) != 3 || !strings.Contains(fmt.Sprint(found.Warnings), "3 containers: no history") {
+		t.Fatalf("got %+v, %v", found, err)
 	}
-	for _, row := range result.Workloads {
-		if row.Verdict != diagnose.Inconclusive {
+	for _, row := range found.Workloads {
+		if row.Verdict != result.Inconclusive {
 			t.Errorf("%s is %s", row.Workload, row.Verdict)
 		}
 	}
@@ -58,12 +58,12 @@ func TestAPageThatFailsSpoilsOnlyItsOwnWorkloads(t *testing.T) {
 		}
 		return nil
 	}}
-	result, err := scanner(t, s).Fleet(t.Context())
-	if err == nil || result == nil || len(result.Workloads) != len(fleet) || !strings.Contains(result.Warnings[0], "partial") {
-		t.Fatalf("got %+v, %v", result, err)
+	found, err := scanner(t, s).Fleet(t.Context())
+	if err == nil || found == nil || len(found.Workloads) != len(fleet) || !strings.Contains(found.Warnings[0], "partial") {
+		t.Fatalf("got %+v, %v", found, err)
 	}
-	row := result.Workloads[slices.IndexFunc(result.Workloads, func(r scan.Row) bool { return r.Workload == "deploy/app1" })]
-	if last := result.Workloads[len(fleet)-1]; row.Verdict != diagnose.Inconclusive || last.Verdict != diagnose.NoLeak {
+	row := found.Workloads[slices.IndexFunc(found.Workloads, func(r scan.Row) bool { return r.Workload == "deploy/app1" })]
+	if last := found.Workloads[len(fleet)-1]; row.Verdict != result.Inconclusive || last.Verdict != result.NoLeak {
 		t.Errorf("the unread workload is %s, and the last %s", row.Verdict, last.Verdict)
 	}
 }

@@ -17,6 +17,11 @@ func (i Interval) Scale(factor float64) Interval {
 	return Interval{i.Value * factor, i.Low * factor, i.High * factor}
 }
 
+// Plus adds two intervals, end to end.
+func (i Interval) Plus(other Interval) Interval {
+	return Interval{i.Value + other.Value, i.Low + other.Low, i.High + other.High}
+}
+
 // Margin returns half the interval's width.
 func (i Interval) Margin() float64 { return (i.High - i.Low) / 2 }
 

@@ -4,6 +4,7 @@
 package trend
 
 import (
+	"math"
 	"slices"
 )
 
@@ -61,6 +62,50 @@ func (s Series) Moves() (rises, falls int) {
 		}
 	}
 	return rises, falls
+}
+
+// Growth returns the last value less the first.
+func (s Series) Growth() float64 { return s.Last() - s.First() }
+
+// Max returns the highest value, or 0 if there is none.
+func (s Series) Max() float64 {
+	if s.Len() == 0 {
+		return 0
+	}
+	return slices.Max(s.Y)
+}
+
+// Setback returns the furthest that the series fell below an earlier value.
+func (s Series) Setback() float64 {
+	peak, setback := s.First(), 0.0
+	for _, y := range s.Y {
+		peak, setback = max(peak, y), max(setback, peak-y)
+	}
+	return setback
+}
+
+// Between returns the points after one X and up to another.
+func (s Series) Between(after, until float64) Series {
+	from, _ := slices.BinarySearch(s.X, math.Nextafter(after, math.Inf(1)))
+	to, _ := slices.BinarySearch(s.X, math.Nextafter(until, math.Inf(1)))
+	return s.slice(from, to)
+}
+
+// At interpolates the series, and holds its first and last values beyond its ends. It must have a point.
+func (s Series) At(x float64) float64 {
+	i, exact := slices.BinarySearch(s.X, x)
+	if exact || i == 0 || i == s.Len() {
+		return s.Y[min(i, s.Len()-1)]
+	}
+	return s.Y[i-1] + (s.Y[i]-s.Y[i-1])*(x-s.X[i-1])/(s.X[i]-s.X[i-1])
+}
+
+// LateGrowth returns what the series gained in the second half of its span.
+func (s Series) LateGrowth() float64 {
+	if s.Len() == 0 {
+		return 0
+	}
+	return s.Last() - s.At(s.X[0]+s.Span()/2)
 }
 
 func (s Series) slice(from, to int) Series { return Series{s.X[from:to], s.Y[from:to]} }

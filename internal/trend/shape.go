@@ -38,6 +38,8 @@ type Fit struct {
 	AfterWarmUp bool
 	// Eases marks a Rising series whose second half is clearly less steep than its first.
 	Eases bool
+	// Creeps marks a series that rises in nearly every interval up to its end, by however little.
+	Creeps bool
 	// Hidden is the steepest steady rise that the series could hide.
 	Hidden float64
 	// Swing is how far the highest point stands above the usual low.
@@ -113,6 +115,7 @@ func analyze(s Series, floor float64, need proof) Fit {
 	fit := Fit{
 		Slope:  fitLine(a.points, a.noise).interval(),
 		Hidden: a.hidden(),
+		Creeps: a.points.creeps(),
 		Swing:  sorted[len(sorted)-1] - sorted[len(sorted)/4],
 	}
 	for start := 0; start == 0 || start <= min(a.middle, a.points.Len()-minStretch); start++ {

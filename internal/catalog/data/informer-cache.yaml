@@ -34,6 +34,14 @@ signs:
     - k8s.io/client-go/tools/cache.(*threadSafeMap).Update
     # A watch decodes in a goroutine of its own, with no frame of the reflector.
     - k8s.io/apimachinery/pkg/watch.(*StreamWatcher).receive
+  decoding:
+    - k8s.io/client-go/tools/cache.(*Reflector).list
+    - k8s.io/apimachinery/pkg/watch.(*StreamWatcher).receive
+  metadata:
+    - k8s.io/apimachinery/pkg/apis/meta/v1.(*ObjectMeta).Unmarshal
+  managed_fields:
+    - k8s.io/apimachinery/pkg/apis/meta/v1.(*ManagedFieldsEntry).Unmarshal
+    - k8s.io/apimachinery/pkg/apis/meta/v1.(*FieldsV1).Unmarshal...
   related:
     - k8s.io/client-go/tools/cache....
     - k8s.io/client-go/tools/pager...

@@ -10,7 +10,6 @@ explanation: |
   the memory, not who keeps it, so look at where the named function stores its result.
 fix: >-
   Bound the map, slice, queue or buffer that keeps them, or delete each entry when its object goes.
-  Clone any substring that you keep.
 example: |
   if apierrors.IsNotFound(err) {
       r.mu.Lock()

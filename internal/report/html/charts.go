@@ -3,9 +3,9 @@ package html
 import (
 	"math"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/ledger"
 	"github.com/caulk-dev/caulk/internal/report"
+	"github.com/caulk-dev/caulk/internal/result"
 )
 
 // charts is the JSON that the scripts draw.
@@ -16,7 +16,7 @@ type charts struct {
 }
 
 type timeline struct {
-	Axis     diagnose.Axis   `json:"axis"`
+	Axis     result.Axis     `json:"axis"`
 	Parts    []part          `json:"parts"`
 	Runs     []run           `json:"runs"`
 	Kills    []float64       `json:"kills,omitempty"`
@@ -39,20 +39,20 @@ type run struct {
 
 type forecastPoint struct {
 	X float64 `json:"x"`
-	diagnose.Estimate
+	result.Estimate
 }
 
 type curve struct {
-	Name string        `json:"name"`
-	Unit diagnose.Unit `json:"unit"`
-	Axis diagnose.Axis `json:"axis"`
-	X    []float64     `json:"x"`
-	Y    []float64     `json:"y"`
+	Name string      `json:"name"`
+	Unit result.Unit `json:"unit"`
+	Axis result.Axis `json:"axis"`
+	X    []float64   `json:"x"`
+	Y    []float64   `json:"y"`
 }
 
 type flameTree struct {
-	Unit diagnose.Unit `json:"unit"`
-	Root call          `json:"root"`
+	Unit result.Unit `json:"unit"`
+	Root call        `json:"root"`
 }
 
 // A call has the form that d3-flame-graph reads.
@@ -65,9 +65,9 @@ type call struct {
 	Children []call  `json:"children,omitempty"`
 }
 
-func newTimeline(t *diagnose.Timeline, d *diagnose.Diagnosis) *timeline {
+func newTimeline(t *result.Timeline, d *result.Diagnosis) *timeline {
 	out := &timeline{Axis: t.Axis, Parts: []part{}, Kills: t.Kills, Limit: d.LimitBytes}
-	if d.BeganWith != nil && t.Axis == diagnose.UnixSeconds {
+	if d.BeganWith != nil && t.Axis == result.UnixSeconds {
 		out.Rollout = d.BeganWith.At.Unix()
 	}
 	for _, p := range t.Parts {
@@ -90,13 +90,13 @@ func newTimeline(t *diagnose.Timeline, d *diagnose.Diagnosis) *timeline {
 	return out
 }
 
-func newFlameTree(tree diagnose.Tree) flameTree {
+func newFlameTree(tree result.Tree) flameTree {
 	root := newCall(tree.Root)
 	root.Name = "all"
 	return flameTree{tree.Unit, root}
 }
 
-func newCall(c *diagnose.Call) call {
+func newCall(c *result.Call) call {
 	out := call{Name: report.ShortName(c.Function), Function: report.Clean(c.Function), Value: c.Value, Own: c.Own, Culprit: c.Culprit}
 	for _, callee := range c.Callees {
 		out.Children = append(out.Children, newCall(callee))

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/ledger"
 	"github.com/caulk-dev/caulk/internal/report"
+	"github.com/caulk-dev/caulk/internal/report/chart"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
@@ -23,7 +24,7 @@ type diagnosisPage struct {
 	// Key lists the ledger from the top of the stack down, with the parts that only the chart has.
 	Key       []report.LedgerLine
 	HasGrowth bool
-	Timeline  *diagnose.Timeline
+	Timeline  *result.Timeline
 	// Trend is the figure that the verdict rests on, where there is no timeline to show it.
 	Trend  *plot
 	Flames []flame
@@ -46,8 +47,8 @@ type plot struct {
 type flame struct{ Title, Caption string }
 
 // Diagnosis writes a diagnosis as a page. The ledger's chart and the flame graphs need its Detail.
-func Diagnosis(w io.Writer, d *diagnose.Diagnosis) error {
-	detail := cmp.Or(d.Detail, &diagnose.Detail{})
+func Diagnosis(w io.Writer, d *result.Diagnosis) error {
+	detail := cmp.Or(d.Detail, &result.Detail{})
 	p := &diagnosisPage{Outline: report.NewOutline(d), Timeline: detail.Timeline, HasGrowth: len(d.LedgerGrowth) > 0}
 	if p.Headline, p.Lead, _ = strings.Cut(p.Summary, ". "); p.Lead != "" {
 		p.Headline += "."
@@ -67,7 +68,7 @@ func Diagnosis(w io.Writer, d *diagnose.Diagnosis) error {
 	for _, tree := range detail.Trees {
 		p.Flames, p.Charts.Flames = append(p.Flames, describe(tree)), append(p.Charts.Flames, newFlameTree(tree))
 	}
-	p.HeapIsCalm = d.Verdict == diagnose.NoLeak || d.Verdict == diagnose.OutsideHeap && d.Where != diagnose.GoStacks
+	p.HeapIsCalm = d.Verdict == result.NoLeak || d.Verdict == result.OutsideHeap && d.Where != result.GoStacks
 
 	page := document{template: "diagnosis.html", title: report.VerdictLabel(d.Verdict), body: p, scripts: []string{"common.js"}}
 	if p.Timeline != nil || len(p.Charts.Curves) > 0 {
@@ -80,16 +81,16 @@ func Diagnosis(w io.Writer, d *diagnose.Diagnosis) error {
 }
 
 // plot adds a series to the charts, if it has enough values for a line.
-func (p *diagnosisPage) plot(s *diagnose.Series) *plot {
+func (p *diagnosisPage) plot(s *result.Series) *plot {
 	if s == nil || len(s.Values) < 2 {
 		return nil
 	}
-	c, name := s.Curve(), report.Clean(s.Name)
+	c, name := chart.NewCurve(s), report.Clean(s.Name)
 	p.Charts.Curves = append(p.Charts.Curves, curve{name, s.Unit, c.Axis, c.X, c.Y})
 	return &plot{len(p.Charts.Curves) - 1, name}
 }
 
-func key(lines []report.LedgerLine, t *diagnose.Timeline) []report.LedgerLine {
+func key(lines []report.LedgerLine, t *result.Timeline) []report.LedgerLine {
 	var all []report.LedgerLine
 	for _, part := range slices.Backward(ledger.Parts()) {
 		if i := slices.IndexFunc(lines, func(l report.LedgerLine) bool { return l.Part == part }); i >= 0 {
@@ -101,10 +102,10 @@ func key(lines []report.LedgerLine, t *diagnose.Timeline) []report.LedgerLine {
 	return all
 }
 
-func describe(tree diagnose.Tree) flame {
+func describe(tree result.Tree) flame {
 	amount := func(n float64) string { return units.Count(n, "goroutine") }
 	f := flame{Title: "Goroutines"}
-	if tree.Unit == diagnose.UnitBytes {
+	if tree.Unit == result.UnitBytes {
 		amount, f.Title = units.Bytes, "Heap"
 	}
 	if tree.Growth {
@@ -117,7 +118,7 @@ func describe(tree diagnose.Tree) flame {
 	if tree.Lost > 0 {
 		f.Caption += fmt.Sprintf(" Others, which are not drawn, lost %s.", amount(tree.Lost))
 	}
-	if tree.Unit == diagnose.UnitBytes {
+	if tree.Unit == result.UnitBytes {
 		f.Caption += " Heap profiles are sampled, so small frames come and go by chance."
 	}
 	return f

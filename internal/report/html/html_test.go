@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/holders"
 	"github.com/caulk-dev/caulk/internal/ledger"
+	"github.com/caulk-dev/caulk/internal/result"
 )
 
-func page(t *testing.T, d *diagnose.Diagnosis) string {
+func page(t *testing.T, d *result.Diagnosis) string {
 	t.Helper()
 	var out strings.Builder
 	if err := Diagnosis(&out, d); err != nil {
@@ -22,18 +22,18 @@ func page(t *testing.T, d *diagnose.Diagnosis) string {
 	return out.String()
 }
 
-func namedAs(s string) *diagnose.Diagnosis {
+func namedAs(s string) *result.Diagnosis {
 	frame := evidence.Frame{Function: s, File: s}
-	series := &diagnose.Series{Name: s, Values: []float64{1, 2}}
-	return &diagnose.Diagnosis{
-		Verdict: diagnose.Leak, Summary: s, Series: series, Caveats: []string{s}, Warnings: []string{s},
-		History: &diagnose.Past{Workload: s}, Next: []diagnose.Step{{Why: s, Command: s}}, Recognised: []diagnose.Piece{{Source: s, What: s}},
-		Comparison: &diagnose.Comparison{Sites: []diagnose.Difference{{Name: s}}},
-		Findings: []diagnose.Finding{{
-			Role: diagnose.Cause, Title: s, Fix: s, Evidence: []string{s}, Series: series,
-			Culprit: &diagnose.Culprit{Frame: frame, Callers: []evidence.Frame{frame}}, HeldBy: &holders.Holder{Path: []string{"main.root", s}},
+	series := &result.Series{Name: s, Values: []float64{1, 2}}
+	return &result.Diagnosis{
+		Verdict: result.Leak, Summary: s, Series: series, Caveats: []string{s}, Warnings: []string{s},
+		History: &result.Past{Workload: s}, Next: []result.Step{{Why: s, Command: s}}, Recognised: []result.Piece{{Source: s, What: s}},
+		Comparison: &result.Comparison{Sites: []result.Difference{{Name: s}}},
+		Findings: []result.Finding{{
+			Role: result.Cause, Title: s, Fix: s, Evidence: []string{s}, Series: series,
+			Culprit: &result.Culprit{Frame: frame, Callers: []evidence.Frame{frame}}, HeldBy: &holders.Holder{Path: []string{"main.root", s}},
 		}},
-		Detail: &diagnose.Detail{Trees: []diagnose.Tree{{Root: &diagnose.Call{Callees: []*diagnose.Call{{Function: s}}}}}},
+		Detail: &result.Detail{Trees: []result.Tree{{Root: &result.Call{Callees: []*result.Call{{Function: s}}}}}},
 	}
 }
 
@@ -51,7 +51,7 @@ func TestAHoldersPathIsShown(t *testing.T) {
 }
 
 func TestAPageCarriesTheLibrariesThatItUsesWithTheirLicences(t *testing.T) {
-	full, bare := page(t, namedAs("name")), page(t, &diagnose.Diagnosis{Verdict: diagnose.Inconclusive})
+	full, bare := page(t, namedAs("name")), page(t, &result.Diagnosis{Verdict: result.Inconclusive})
 	entries, err := fs.ReadDir(files, "third_party")
 	if err != nil {
 		t.Fatal(err)
@@ -64,7 +64,7 @@ func TestAPageCarriesTheLibrariesThatItUsesWithTheirLicences(t *testing.T) {
 }
 
 func TestEveryPartOfTheLedgerHasAColour(t *testing.T) {
-	out := page(t, &diagnose.Diagnosis{})
+	out := page(t, &result.Diagnosis{})
 	for _, part := range ledger.Parts() {
 		if !strings.Contains(out, "--"+string(part)+": #") || !strings.Contains(out, ".part-"+string(part)+" {") {
 			t.Errorf("page.css has no colour for %s", part)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caulk-dev/caulk/internal/diagnose"
 	"github.com/caulk-dev/caulk/internal/report"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 )
 
@@ -27,10 +27,10 @@ type scanRow struct {
 
 // Scan writes a scan as a page with a sortable table. Next turns a row into the command that
 // diagnoses it.
-func Scan(w io.Writer, result *scan.Result, next func(scan.Row) string) error {
-	p := &scanPage{ScanOutline: report.NewScanOutline(result, next)}
+func Scan(w io.Writer, scanned *scan.Result, next func(scan.Row) string) error {
+	p := &scanPage{ScanOutline: report.NewScanOutline(scanned, next)}
 	for i, line := range p.Lines {
-		p.Rows = append(p.Rows, scanRow{line, i + 1, slices.Index(diagnose.Verdicts(), line.Row.Verdict), sketch(line.Row.Memory)})
+		p.Rows = append(p.Rows, scanRow{line, i + 1, slices.Index(result.Verdicts(), line.Row.Verdict), sketch(line.Row.Memory)})
 	}
 	return document{template: "scan.html", title: p.Headline, body: p, scripts: []string{"table.js"}}.write(w)
 }

@@ -1,0 +1,117 @@
+package attribute
+
+import (
+	"math"
+	"slices"
+
+	"github.com/caulk-dev/caulk/internal/catalog"
+)
+
+// merge joins the leaks that have one reason.
+func (g *grouping) merge() {
+	g.addClients()
+	g.joinByObjectType()
+	for _, l := range slices.Clone(g.leaks) {
+		if slices.Contains(g.leaks, l) {
+			g.absorb(l, func(other *Site) bool { return startedTogether(l, other) })
+			g.joinByCaller(l)
+		}
+	}
+}
+
+// leak returns the first leak of a kind, or nil.
+func (g *grouping) leak(kind catalog.Kind) *Site {
+	if i := slices.IndexFunc(g.leaks, func(l *Site) bool { return l.Entry.Kind == kind }); i >= 0 {
+		return g.leaks[i]
+	}
+	return nil
+}
+
+// absorb makes every other leak that passes a test a part of one.
+func (g *grouping) absorb(into *Site, belongs func(*Site) bool) {
+	g.leaks = slices.DeleteFunc(slices.Clone(g.leaks), func(other *Site) bool {
+		if other == into || !belongs(other) {
+			return false
+		}
+		into.heap, into.goroutines = slices.Concat(into.heap, other.heap), slices.Concat(into.goroutines, other.goroutines)
+		return true
+	})
+}
+
+// twinShare is how closely two counts agree where one thing starts a goroutine at each place.
+const twinShare = 0.03
+
+// startedTogether reports whether two sets of stuck goroutines are in one package and gained as many.
+func startedTogether(a, b *Site) bool {
+	if a.Entry.Kind != catalog.StuckGoroutine || a.Entry != b.Entry || len(a.goroutines) == 0 || len(b.goroutines) == 0 {
+		return false
+	}
+	x, y := a.goroutines.largest(), b.goroutines.largest()
+	return packageOf(x.site) == packageOf(y.site) && receiver(x.site) == receiver(y.site) && math.Abs(x.growth()-y.growth()) <= twinShare*x.growth()
+}
+
+// receiver names the type that a method is of, or else the declared function.
+func receiver(function string) string {
+	name, pkg := declared(function), packageOf(function)
+	if i := slices.Index([]byte(name[min(len(pkg)+1, len(name)):]), '.'); i >= 0 {
+		return name[:len(pkg)+1+i]
+	}
+	return name
+}
+
+// joinByObjectType joins an informer's objects with others of their type. Where most were copied and not
+// decoded, the code that copies them says more than the informer.
+func (g *grouping) joinByObjectType() {
+	cache := g.leak(catalog.InformerCache)
+	if cache == nil || cache.objects().mainType() == "" {
+		return
+	}
+	alike := func(l *Site) bool {
+		return (l == cache || l.Entry.Kind == catalog.UnboundedGrowth) && l.objects().mainType() == cache.objects().mainType()
+	}
+	keeper, decoded := cache, g.heaps.where(func(t *track) bool { _, decodes := t.objectType(); return decodes }).growth()
+	for _, l := range g.leaks {
+		if alike(l) && l.heap.where(func(t *track) bool { _, decodes := t.objectType(); return !decodes }).growth() > decoded {
+			keeper = l
+		}
+	}
+	same := slices.DeleteFunc(slices.Clone(g.leaks), func(l *Site) bool { return !alike(l) })
+	g.absorb(keeper, func(l *Site) bool { return slices.Contains(same, l) })
+}
+
+// joinByCaller joins sites of no known cause that grow under one caller. Two leaks may share a caller
+// too, so it takes two of three signs: the caller is not the entry point that calls everything, the
+// sites are in other packages, and a gauge accounts for the growth.
+func (g *grouping) joinByCaller(l *Site) {
+	plain := func(s *Site) bool {
+		return s.Entry.Kind == catalog.UnboundedGrowth && s.function != "" && len(s.heap) > 0
+	}
+	if !plain(l) {
+		return
+	}
+	top, depth := l.heap.largest(), -1
+	g.absorb(l, func(other *Site) bool {
+		if !plain(other) {
+			return false
+		}
+		theirs := other.heap.largest()
+		at := slices.IndexFunc(top.own, func(i int) bool { return theirs.passes(scope(top.names[i])) })
+		if at < 0 {
+			return false
+		}
+		pkg, signs := packageOf(top.names[top.own[at]]), 0
+		for _, sign := range []bool{at < len(top.own)-1, packageOf(top.site) != pkg || packageOf(theirs.site) != pkg} {
+			if sign {
+				signs++
+			}
+		}
+		if signs == 0 || signs == 1 && !g.of.followsGauge() {
+			return false
+		}
+		depth = max(depth, at)
+		return true
+	})
+	if depth >= 0 {
+		l.function = scope(top.names[top.own[depth]])
+	}
+}
