@@ -1,11 +1,6 @@
 package trend
 
-import (
-	"math"
-
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
-)
+import "math"
 
 // An Interval is an estimate with its 95% bounds.
 type Interval struct {
@@ -43,11 +38,10 @@ const maxCorrelation = 0.8
 // fitLine fits two or more points, taking their noise to be at least leastNoise.
 func fitLine(s Series, leastNoise float64) line {
 	l := line{points: s.Len(), spread: squares(s.X)}
-	if l.spread == 0 {
-		l.intercept = stat.Mean(s.Y, nil)
-	} else {
-		l.intercept, l.slope = stat.LinearRegression(s.X, s.Y, nil, false)
+	if l.spread != 0 {
+		l.slope = products(s.X, s.Y) / l.spread
 	}
+	l.intercept = mean(s.Y) - l.slope*mean(s.X)
 	var previous, lagged float64
 	for i, x := range s.X {
 		residual := s.Y[i] - l.at(x)
@@ -71,7 +65,7 @@ func (l line) slopeError() float64 { return l.noise / math.Sqrt(l.spread) }
 
 // chance is the probability that noise alone gives a slope this far above zero.
 func (l line) chance() float64 {
-	return student(l.freedom()).Survival(l.slope / l.slopeError())
+	return studentTail(l.freedom(), l.slope/l.slopeError())
 }
 
 func (l line) interval() Interval {
@@ -82,23 +76,10 @@ func (l line) interval() Interval {
 // marginErrors has, by degrees of freedom, the standard errors in a 95% margin, which are slow to find.
 var marginErrors = func() (errors [maxPoints + 1]float64) {
 	for freedom := 1; freedom <= maxPoints; freedom++ {
-		errors[freedom] = student(float64(freedom)).Quantile(0.975)
+		errors[freedom] = studentMargin(float64(freedom))
 	}
 	return errors
 }()
-
-func student(freedom float64) distuv.StudentsT {
-	return distuv.StudentsT{Sigma: 1, Nu: freedom}
-}
-
-// squares is the sum of the squared distances of values from their mean.
-func squares(values []float64) float64 {
-	mean, sum := stat.Mean(values, nil), 0.0
-	for _, v := range values {
-		sum += (v - mean) * (v - mean)
-	}
-	return sum
-}
 
 // A bend is the best fit of a shape that is flat from some point on.
 type bend struct {
@@ -144,5 +125,5 @@ func (b bend) beats(l line, leastNoise, level float64) bool {
 		return false
 	}
 	variance := max(b.misfit/freedom, leastNoise*leastNoise)
-	return 2*student(freedom).Survival(math.Sqrt((l.misfit-b.misfit)/variance)) < level
+	return 2*studentTail(freedom, math.Sqrt((l.misfit-b.misfit)/variance)) < level
 }

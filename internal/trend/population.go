@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mathext"
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // A Population is a set of things of which only a random sample is seen. A member is drawn once,
@@ -112,7 +111,7 @@ func (p *Population) Gain() Interval {
 	// Members that were there all along add nothing to the error of the difference.
 	lasted := max(float64(p.Members[0]-p.died(0)), 0) / max(float64(p.Members[0]), 1)
 	variance := math.Abs(p.Variance[last] + p.Variance[0]*(1-2*lasted))
-	margin := distuv.UnitNormal.Quantile(0.975) * math.Sqrt(variance)
+	margin := mathext.NormalQuantile(0.975) * math.Sqrt(variance)
 	return Interval{gain, gain - margin, gain + margin}
 }
 

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/caulk-dev/caulk/internal/diagnose/measure"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/trend"
@@ -105,7 +103,7 @@ func (d *Driver) rate(figure trend.Series, gain, memory float64) bool {
 	for i := range x {
 		bytes[i] = figure.At(x[i])
 	}
-	level, wiggle := stat.Correlation(metric, bytes, nil), stat.Correlation(wiggles(x, metric), wiggles(x, bytes), nil)
+	level, wiggle := trend.Correlation(metric, bytes), trend.Correlation(wiggles(x, metric), wiggles(x, bytes))
 	if math.IsNaN(wiggle) {
 		wiggle = 0
 	}
