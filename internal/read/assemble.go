@@ -14,7 +14,15 @@ import (
 type assembler struct {
 	table    *stackTable
 	lifetime *evidence.Lifetime
-	stacks   map[stackID]*evidence.Stack
+	// stacks is indexed by ID.
+	stacks []assembled
+}
+
+// An assembled stack is one of the lifetime's, with what the profile last read says was allocated there.
+type assembled struct {
+	*evidence.Stack
+	in        *evidence.Profile
+	allocated int64
 }
 
 func assemble(r *run, table *stackTable) *evidence.Lifetime {
@@ -25,7 +33,7 @@ func assemble(r *run, table *stackTable) *evidence.Lifetime {
 	if seconds, ok := r.state.Figures.Get(evidence.ProcessStart); ok {
 		lifetime.Started = time.UnixMilli(int64(math.Round(seconds * 1000))).UTC()
 	}
-	a := assembler{table: table, lifetime: lifetime, stacks: map[stackID]*evidence.Stack{}}
+	a := assembler{table: table, lifetime: lifetime, stacks: make([]assembled, len(table.stacks))}
 	for _, m := range r.moments {
 		lifetime.Snapshots = append(lifetime.Snapshots, &evidence.Snapshot{
 			Name:       m.title(),
@@ -53,26 +61,26 @@ func (a *assembler) profile(p *part) *evidence.Profile {
 	}
 	for r := range p.profile.rows() {
 		stack := a.stack(r.stack)
+		if stack.in != prof {
+			stack.in, stack.allocated = prof, 0
+		}
+		stack.allocated += r.allocated
+		stack.Allocated = max(stack.Allocated, stack.allocated)
 		if r.inUse() {
 			prof.Samples = append(prof.Samples, evidence.Sample{
-				Stack: stack, Count: r.count, Bytes: r.bytes, Size: r.objectSize, Freed: max(r.allocated-r.bytes, 0),
+				Stack: stack.Stack, Count: r.count, Bytes: r.bytes, Size: r.objectSize, Freed: max(r.allocated-r.bytes, 0),
 				Wait: p.profile.waits[r.stack],
 			})
 		}
 	}
-	for id, allocated := range p.profile.allocations() {
-		stack := a.stacks[id]
-		stack.Allocated = max(stack.Allocated, allocated)
-	}
 	return prof
 }
 
-func (a *assembler) stack(id stackID) *evidence.Stack {
-	stack, ok := a.stacks[id]
-	if !ok {
-		stack = &evidence.Stack{Frames: a.table.stacks[id]}
-		a.stacks[id] = stack
-		a.lifetime.Stacks = append(a.lifetime.Stacks, stack)
+func (a *assembler) stack(id stackID) *assembled {
+	stack := &a.stacks[id]
+	if stack.Stack == nil {
+		stack.Stack = &evidence.Stack{Frames: a.table.stacks[id]}
+		a.lifetime.Stacks = append(a.lifetime.Stacks, stack.Stack)
 	}
 	return stack
 }

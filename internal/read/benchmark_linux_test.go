@@ -2,7 +2,6 @@ package read_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/pprof/profile"
+	"github.com/klauspost/compress/gzip"
 )
 
 // The targets for the profiles of an old, large program.
@@ -68,7 +68,7 @@ func BenchmarkLargeProfiles(b *testing.B) {
 	}
 }
 
-// unpackAll reads the files and undoes their gzip, which no reader can avoid.
+// unpackAll reads the files and undoes their gzip as caulk does, which no reader can avoid.
 func unpackAll(b *testing.B, paths []string) cost {
 	b.Helper()
 	used := func() time.Duration {

@@ -2,8 +2,6 @@ package read
 
 import (
 	"bytes"
-	"compress/gzip"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/caulk-dev/caulk/internal/bundle"
 	"github.com/caulk-dev/caulk/internal/evidence"
@@ -46,7 +46,7 @@ type part struct {
 	// time is zero unless the content, or the index of a recording, gives one.
 	time time.Time
 	// digest identifies the unpacked content.
-	digest   [sha256.Size]byte
+	digest   digest
 	profile  *packedProfile
 	families []evidence.Family
 	// scraped are cAdvisor's containers, of which a Selector chooses one.

@@ -2,7 +2,6 @@ package read
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"math"
 	"slices"
 	"time"
@@ -28,7 +27,7 @@ func join(parts []*part, found *problems) []*moment {
 	// A text has settled which of its pieces go together.
 	type round struct {
 		source string
-		digest [sha256.Size]byte
+		digest digest
 		number int
 	}
 	rounds := map[round]*moment{}

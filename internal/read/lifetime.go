@@ -36,7 +36,7 @@ type run struct {
 type traits struct {
 	Summary
 	slot        slot
-	allocations map[stackID]int64
+	allocations stackSet
 	// series is set where the names of the files alternate with others, as those of two pods do.
 	series string
 }
@@ -112,7 +112,7 @@ func (t *traits) contradicts(later *traits) bool {
 		return true
 	}
 	if len(later.allocations) > 0 {
-		if lost := t.lostStacks(later); lost >= minLostStacks && float64(lost) >= minLostShare*float64(len(t.allocations)) {
+		if lost := t.lostStacks(later); lost >= minLostStacks && float64(lost) >= minLostShare*float64(t.allocations.size()) {
 			return true
 		}
 	}
@@ -138,17 +138,11 @@ func (t *traits) inRecordingOf(other *traits) bool {
 }
 
 func (t *traits) keptStacks(later *traits) bool {
-	return len(t.allocations) >= minTellingStacks && t.lostStacks(later) == 0
+	return t.allocations.size() >= minTellingStacks && t.lostStacks(later) == 0
 }
 
 func (t *traits) lostStacks(later *traits) int {
-	lost := 0
-	for stack := range t.allocations {
-		if later.allocations[stack] == 0 {
-			lost++
-		}
-	}
-	return lost
+	return t.allocations.countMissingFrom(later.allocations)
 }
 
 // alternatingSeries returns the series of names that take turns with another, as a-1, b-1, a-2 and

@@ -9,7 +9,6 @@ package read
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -53,7 +52,7 @@ type Loader struct {
 
 type fileIdentity struct {
 	name   string
-	digest [sha256.Size]byte
+	digest digest
 }
 
 // A slot is the snapshot of a recording that a file belongs to. It is zero for a loose file.
@@ -99,7 +98,7 @@ func (l *Loader) LookFor(logPhrases, words []string) {
 // AddFile adds a file or an archive. If it is of no use, that becomes a warning. If it is past a limit,
 // Evidence fails.
 func (l *Loader) AddFile(f File) {
-	identity := fileIdentity{f.Name, sha256.Sum256(f.Data)}
+	identity := fileIdentity{f.Name, digestOf(f.Data)}
 	if l.seenFiles[identity] || l.refusal != nil {
 		return
 	}

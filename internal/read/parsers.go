@@ -1,7 +1,6 @@
 package read
 
 import (
-	"crypto/sha256"
 	"errors"
 	"strings"
 
@@ -111,9 +110,9 @@ func (r reader) parse(file string, data []byte) ([]*part, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
-	digest := sha256.Sum256(data)
+	content := digestOf(data)
 	for _, p := range d.parts {
-		p.digest = digest
+		p.digest = content
 	}
 	return d.parts, nil
 }

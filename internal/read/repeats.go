@@ -1,7 +1,7 @@
 package read
 
 import (
-	"crypto/sha256"
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -13,7 +13,7 @@ import (
 func dropCopies(parts []*part, found *problems) []*part {
 	type content struct {
 		format Format
-		digest [sha256.Size]byte
+		digest digest
 		time   time.Time
 		round  int
 	}
@@ -135,3 +135,11 @@ func addKills(all []evidence.Kill, p *part) []evidence.Kill {
 	}
 	return all
 }
+
+// A digest tells contents apart within one run. SHA-256 would cost as much as unpacking does, and two of
+// the most files that are read collide once in a hundred million runs.
+type digest uint64
+
+var digestSeed = maphash.MakeSeed()
+
+func digestOf(data []byte) digest { return digest(maphash.Bytes(digestSeed, data)) }

@@ -125,13 +125,12 @@ func (p *packedProfile) rows() iter.Seq[row] {
 	}
 }
 
-// allocations returns the bytes allocated at each stack since the process started.
-func (p *packedProfile) allocations() map[stackID]int64 {
-	allocated := make(map[stackID]int64, p.inUse)
+// allocations returns the stacks at which anything was allocated since the process started.
+func (p *packedProfile) allocations() (stacks stackSet) {
 	for r := range p.rows() {
 		if r.allocated > 0 {
-			allocated[r.stack] += r.allocated
+			stacks.add(r.stack)
 		}
 	}
-	return allocated
+	return stacks
 }

@@ -3,6 +3,7 @@ package read
 import (
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"strings"
 	"sync"
 
@@ -21,7 +22,12 @@ type stackTable struct {
 	frames   []evidence.Frame
 	// stackIDs is keyed by the IDs of a stack's frames, four bytes each.
 	stackIDs map[string]stackID
+	keys     []string
 	stacks   [][]evidence.Frame
+	// Profiles of one process list their frames and stacks in much the same order. So the ID after the
+	// last one that was found is tried before the map.
+	nextFrame uint32
+	nextStack stackID
 }
 
 const (
@@ -91,25 +97,56 @@ func (t *stackTable) appendFrame(key []byte, frame evidence.Frame) []byte {
 }
 
 func (t *stackTable) frame(frame evidence.Frame) uint32 {
-	id, ok := t.frameIDs[frame]
+	id, ok := t.nextFrame, int(t.nextFrame) < len(t.frames) && t.frames[t.nextFrame] == frame
+	if !ok {
+		id, ok = t.frameIDs[frame]
+	}
 	if !ok {
 		id = uint32(len(t.frames))
 		t.frameIDs[frame] = id
 		t.frames = append(t.frames, frame)
 	}
+	t.nextFrame = id + 1
 	return id
 }
 
 func (t *stackTable) stack(key []byte) stackID {
-	id, ok := t.stackIDs[string(key)]
+	id, ok := t.nextStack, int(t.nextStack) < len(t.keys) && t.keys[t.nextStack] == string(key)
+	if !ok {
+		id, ok = t.stackIDs[string(key)]
+	}
 	if !ok {
 		frames := make([]evidence.Frame, len(key)/frameIDSize)
 		for i := range frames {
 			frames[i] = t.frames[binary.LittleEndian.Uint32(key[i*frameIDSize:])]
 		}
 		id = stackID(len(t.stacks))
-		t.stackIDs[string(key)] = id
-		t.stacks = append(t.stacks, frames)
+		t.keys, t.stacks = append(t.keys, string(key)), append(t.stacks, frames)
+		t.stackIDs[t.keys[id]] = id
 	}
+	t.nextStack = id + 1
 	return id
+}
+
+// A stackSet has a bit for each stack of a table.
+type stackSet []uint64
+
+func (s *stackSet) add(id stackID) {
+	word := int(id / 64)
+	if word >= len(*s) {
+		*s = append(*s, make(stackSet, word+1-len(*s))...)
+	}
+	(*s)[word] |= 1 << (id % 64)
+}
+
+func (s stackSet) size() int { return s.countMissingFrom(nil) }
+
+func (s stackSet) countMissingFrom(other stackSet) (n int) {
+	for i, word := range s {
+		if i < len(other) {
+			word &^= other[i]
+		}
+		n += bits.OnesCount64(word)
+	}
+	return n
 }

@@ -5,11 +5,12 @@ package pprofproto
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
 )
 
-// A Profile is a decoded profile. It can be decoded into again, which uses its memory anew.
+// A Profile is a decoded profile. Decoding into it again overwrites its slices, but for SampleTypes.
 type Profile struct {
 	SampleTypes       []string
 	DefaultSampleType string
@@ -23,9 +24,27 @@ type Profile struct {
 	Locations []Location
 	Samples   []Sample
 
-	// The samples' slices are pieces of these.
+	reused
+}
+
+// reused is the memory that one decoding leaves for the next.
+type reused struct {
+	// The slices of samples and locations are pieces of these three.
 	stacks []uint64
 	values []int64
+	frames []evidence.Frame
+
+	strings   []string
+	functions []evidence.Frame
+	// known has the strings of earlier profiles, which are nearly all of the next one's.
+	known map[string]string
+}
+
+func (r reused) emptied() reused {
+	if r.known == nil || len(r.known) > 2*len(r.strings) {
+		r.known = map[string]string{}
+	}
+	return reused{r.stacks[:0], r.values[:0], r.frames[:0], r.strings[:0], r.functions[:0], r.known}
 }
 
 // A Mapping is a file of code in the process's memory.
@@ -82,8 +101,6 @@ var (
 type profileDecoder struct {
 	decoder
 	*Profile
-	strings                  []string
-	functions                []evidence.Frame
 	functionIDs, locationIDs index
 	// defaultType is an index of strings.
 	defaultType uint64
@@ -92,12 +109,23 @@ type profileDecoder struct {
 
 // Decode reads a profile that is already unpacked, and keeps none of data.
 func (p *Profile) Decode(data []byte) error {
-	*p = Profile{Samples: p.Samples[:0], Locations: p.Locations[:0], stacks: p.stacks[:0], values: p.values[:0]}
+	*p = Profile{Samples: p.Samples[:0], Locations: p.Locations[:0], reused: p.emptied()}
 	d := profileDecoder{Profile: p}
 	// Fields come in any order, so each pass reads those that the next refers to.
-	for _, pass := range []func(*field){d.readString, d.readHeader, d.readLocation, d.readSample} {
-		for f := range d.fields(data) {
-			pass(f)
+	for f := range d.fields(data) {
+		d.readString(f)
+	}
+	for f := range d.fields(data) {
+		d.readHeader(f)
+	}
+	for f := range d.fields(data) {
+		if f.number == locationField {
+			d.readLocation(f)
+		}
+	}
+	for f := range d.fields(data) {
+		if f.number == sampleField {
+			d.readSample(f)
 		}
 	}
 	if p.DefaultSampleType = d.string(d.defaultType); d.string(0) != "" {
@@ -107,9 +135,15 @@ func (p *Profile) Decode(data []byte) error {
 }
 
 func (d *profileDecoder) readString(f *field) {
-	if f.number == stringField {
-		d.strings = append(d.strings, string(d.bytes(f)))
+	if f.number != stringField {
+		return
 	}
+	text, ok := d.known[string(d.bytes(f))]
+	if !ok {
+		text = string(f.data)
+		d.known[text] = text
+	}
+	d.strings = append(d.strings, text)
 }
 
 func (d *profileDecoder) string(i uint64) string {
@@ -162,12 +196,10 @@ func (d *profileDecoder) readHeader(f *field) {
 }
 
 func (d *profileDecoder) readLocation(message *field) {
-	if message.number != locationField {
-		return
-	}
 	const idField, addressField, lineField = 1, 3, 4
 	var id uint64
 	var location Location
+	frames := len(d.frames)
 	for f := range d.fields(d.bytes(message)) {
 		switch f.number {
 		case idField:
@@ -180,18 +212,16 @@ func (d *profileDecoder) readLocation(message *field) {
 			if i := d.find(&d.functionIDs, line[function]); d.err == nil && d.functions[i].Function != "" {
 				frame := d.functions[i]
 				frame.Line = int(int64(line[number]))
-				location.Frames = append(location.Frames, frame)
+				d.frames = append(d.frames, frame)
 			}
 		}
 	}
 	d.add(&d.locationIDs, id)
+	location.Frames = slices.Clip(d.frames[frames:])
 	d.Locations = append(d.Locations, location)
 }
 
 func (d *profileDecoder) readSample(message *field) {
-	if message.number != sampleField {
-		return
-	}
 	const stackField, valueField, labelField = 1, 2, 3
 	var s Sample
 	sized := false

@@ -48,6 +48,17 @@ func (d *decoder) varint(data []byte) (value uint64, rest []byte) {
 
 // next reads the first field of a message into f, and returns the rest.
 func (d *decoder) next(message []byte, f *field) (rest []byte) {
+	// Most fields have a tag of one byte, and then a number or a length of one.
+	if len(message) > 1 && message[0]|message[1] < 0x80 {
+		f.number, f.wireType, f.value, rest = uint64(message[0]>>3), uint64(message[0]&7), uint64(message[1]), message[2:]
+		if f.wireType == varintType {
+			return rest
+		}
+		if f.wireType == bytesType && int(f.value) <= len(rest) {
+			f.data = rest[:f.value]
+			return rest[f.value:]
+		}
+	}
 	tag, rest := d.varint(message)
 	f.number, f.wireType = tag>>3, tag&7
 	var size uint64
