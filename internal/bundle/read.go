@@ -114,6 +114,8 @@ func (r *reader) add(rec record) {
 		r.life.Stacks = append(r.life.Stacks, &evidence.Stack{Frames: convert(rec.Stack.Frames, r.frame), Allocated: rec.Stack.Allocated})
 	case rec.Snapshot != nil:
 		r.life.Snapshots = append(r.life.Snapshots, r.snapshot(rec.Snapshot))
+	case rec.Holdings != nil:
+		r.holdings(rec.Holdings)
 	case rec.Container != nil:
 		ev.Containers = append(ev.Containers, rec.Container.model())
 	case rec.Kill != nil:

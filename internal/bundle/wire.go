@@ -42,6 +42,7 @@ type record struct {
 	Lifetime  *lifetime  `json:"lifetime,omitempty"`
 	Stack     *stack     `json:"stack,omitempty"`
 	Snapshot  *snapshot  `json:"snapshot,omitempty"`
+	Holdings  *holdings  `json:"holdings,omitempty"`
 	Container *container `json:"container,omitempty"`
 	Kill      *kill      `json:"kill,omitempty"`
 	Crash     *crash     `json:"crash,omitempty"`

@@ -73,6 +73,7 @@ func (w *writer) evidence(ev *evidence.Evidence) {
 	}
 	for _, life := range ev.Lifetimes {
 		w.lifetime(life)
+		w.holdings(life.Holdings)
 	}
 	for _, c := range ev.Containers {
 		w.record(record{Container: wireContainer(c)})

@@ -85,6 +85,8 @@ type Lifetime struct {
 	Snapshots []*Snapshot
 	// Stacks are all the stacks that the lifetime's profiles hold, those with nothing in use too.
 	Stacks []*Stack
+	// Holdings are nil unless its heap was copied.
+	Holdings *Holdings
 }
 
 // Build says which binary ran. Any field may be empty.

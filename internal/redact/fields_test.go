@@ -32,13 +32,20 @@ const (
 		Row.Cum Row.Callers Call.Frame Call.Value PodUsage.Origin PodUsage.WorkingSet Sighting.Origin Sighting.Phrase
 		Sighting.Count Evidence.Crashes Crash.Origin Crash.Request Crash.InUse Crash.Frames Container.KilledAfter
 		Evidence.Observed Observed.From Observed.To Observed.Over Evidence.Limit Evidence.History History.Evidence
+		Lifetime.Holdings Holdings.Origin Holdings.Taken Holdings.Since Holdings.Bytes Holdings.Holders
+		Holder.RetainedBytes Holder.NestedBytes Holder.Objects Holder.GrowthBytes Holder.Pile Holder.Shared Holder.Goroutines
+		Holder.AllocatedAt Holder.StoredAt Holder.Through Pile.Entries Pile.EntriesGrowth Pile.EntriesLost Crew.Count
+		Crew.StackBytes Crew.CreatedBy Allocator.Caller Allocator.Bytes Allocator.Samples Caller.Frame Caller.Own Portion.Bytes
 		History.End History.Step Evidence.Sibling Family.Cumulative`
 	replaced = `Lifetime.Pod Lifetime.Target Build.ID Build.Binary Build.Image Snapshot.Name Family.Name Label.Name Origin.Source
 		Wait.Reason Frame.Function Frame.File Container.Workload Container.Namespace Container.Name Container.Image
 		MemoryVolume.Name MemoryVolume.MountPath Kill.Process Table.Binary PodUsage.Namespace PodUsage.Pod
-		PodUsage.Container Evidence.Warnings`
-	// The version and the sum are dropped unless they are a release's and a known metric's.
-	dropped = `Evidence.Defunct Evidence.ProseFigures Evidence.Recognised Build.GoVersion Family.Sum Family.Gauges`
+		PodUsage.Container Evidence.Warnings Holder.Path Holder.SharedWith Pile.Shape Pile.Type Pile.KeyType Pile.ValueType
+		Pile.Field Crew.Frames Caller.Via Portion.Function`
+	// The version and the sum are dropped unless they are a release's and a known metric's, and a holder's
+	// words unless they are the catalogue's.
+	dropped = `Evidence.Defunct Evidence.ProseFigures Evidence.Recognised Build.GoVersion Family.Sum Family.Gauges
+		Holder.Kind Holder.Title Holder.Fix`
 )
 
 func TestEveryFieldOfTheModelHasAKnownFate(t *testing.T) {

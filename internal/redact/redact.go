@@ -90,7 +90,7 @@ func newRedactor(ev *evidence.Evidence, known *catalog.Catalog, key *Key, opts O
 		frames, lifetimes, tables = append(frames, looseFrames(part)...), append(lifetimes, part.Lifetimes...), append(tables, part.Tables...)
 	}
 	for _, life := range lifetimes {
-		frames = append(frames, stackFrames(life)...)
+		frames = slices.Concat(frames, stackFrames(life), holderFrames(life))
 		r.binaries.add(life.Build.Binary)
 	}
 	for _, t := range tables {
@@ -162,6 +162,7 @@ func (r *framer) lifetime(life *evidence.Lifetime) *evidence.Lifetime {
 			Image: r.image(life.Build.Image), GoVersion: r.goVersion(life.Build.GoVersion),
 		},
 	}
+	out.Holdings = r.holdings(life.Holdings)
 	stacks := make(map[*evidence.Stack]*evidence.Stack, len(life.Stacks))
 	for _, s := range life.Stacks {
 		stack := &evidence.Stack{Frames: make([]evidence.Frame, len(s.Frames)), Allocated: s.Allocated}

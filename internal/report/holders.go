@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/holders"
 	"github.com/caulk-dev/caulk/internal/heap/snapshot"
 	"github.com/caulk-dev/caulk/internal/units"
@@ -106,7 +107,7 @@ func (p *page) informerCaches(caches []holders.Cache) {
 }
 
 // entriesGrowth says how a collection has changed, or "" if that is unknown or it has not.
-func entriesGrowth(pile holders.Pile) string {
+func entriesGrowth(pile evidence.Pile) string {
 	if pile.EntriesGrowth == nil {
 		return ""
 	}
@@ -132,7 +133,7 @@ func signedBytes(n int64) string {
 	return "+" + units.Bytes(float64(n))
 }
 
-func (p *page) holder(r *holders.Report, h *holders.Holder) {
+func (p *page) holder(r *holders.Report, h *evidence.Holder) {
 	label, share := units.Bytes(float64(h.RetainedBytes)), units.Percent(float64(h.RetainedBytes)/float64(r.ReachedBytes))+" of the heap"
 	switch {
 	case h.GrowthBytes != nil:
@@ -140,7 +141,7 @@ func (p *page) holder(r *holders.Report, h *holders.Holder) {
 	case r.Base != nil:
 		share += ", growth unknown"
 	}
-	p.column(label, yellow, holderIndent).fields(p.paint(bold, shortStep(h.What())), share, units.Count(float64(h.Objects), "object"))
+	p.column(label, yellow, holderIndent).fields(p.paint(bold, shortStep(holders.What(h))), share, units.Count(float64(h.Objects), "object"))
 	if change := entriesGrowth(h.Pile); change != "" {
 		p.column("  Entries", plain, holderIndent).prose(plain, change)
 	}
@@ -148,7 +149,7 @@ func (p *page) holder(r *holders.Report, h *holders.Holder) {
 	if h.NestedBytes > 0 {
 		p.column("", plain, holderIndent).prose(faint, "It also holds "+units.Bytes(float64(h.NestedBytes))+" that other holders list.")
 	}
-	if g := h.Goroutines; g != nil && h.Pile.Shape == holders.Roots {
+	if g := h.Goroutines; g != nil && h.Pile.Shape == evidence.PileRoots {
 		started := ""
 		if g.CreatedBy.Function != "" {
 			started = "started by " + shortName(g.CreatedBy.Function)
@@ -184,11 +185,11 @@ func through(function string) string {
 }
 
 // knownHolder writes the catalogue's entry, in full unless one of the holders above has it.
-func (p *page) knownHolder(h *holders.Holder, above []holders.Holder) {
+func (p *page) knownHolder(h *evidence.Holder, above []evidence.Holder) {
 	c := p.column("  Known", plain, holderIndent)
 	switch {
-	case h.Kind != "" && slices.ContainsFunc(above, func(other holders.Holder) bool { return other.Kind == h.Kind && other.Fix != "" }):
-		c.prose(plain, string(h.Kind)+", as above")
+	case h.Kind != "" && slices.ContainsFunc(above, func(other evidence.Holder) bool { return other.Kind == h.Kind && other.Fix != "" }):
+		c.prose(plain, h.Kind+", as above")
 	case h.Fix != "":
 		c.prose(plain, fmt.Sprintf("%s (%s)", strings.TrimSuffix(h.Title, "."), h.Kind))
 		p.column("  Fix", plain, holderIndent).prose(plain, h.Fix)
@@ -220,7 +221,7 @@ var importFolders = regexp.MustCompile(`([\w.~%-]+/)+`)
 func shortStep(step string) string { return Clean(importFolders.ReplaceAllString(step, "")) }
 
 // heldBy writes where a finding's memory is held, if that is known.
-func (p *page) heldBy(h *holders.Holder) {
+func (p *page) heldBy(h *evidence.Holder) {
 	if h == nil {
 		return
 	}
@@ -229,6 +230,6 @@ func (p *page) heldBy(h *holders.Holder) {
 	if h.Shared {
 		shared = "shared with other roots"
 	}
-	c.fields(Clean(h.What()), units.Bytes(float64(h.RetainedBytes)), shared)
+	c.fields(shortStep(holders.What(h)), units.Bytes(float64(h.RetainedBytes)), shared)
 	c.path(h.Path)
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/caulk-dev/caulk/internal/result"
 )
 
-func sessionsHolder() holders.Holder {
-	return holders.Holder{
+func sessionsHolder() evidence.Holder {
+	return evidence.Holder{
 		RetainedBytes: 3 << 20, Objects: 60_000,
 		Path: []string{"global used by example.com/shop/cart.Open", ".byID map[string]*cart.\x1b[2Jsession"},
-		Pile: holders.Pile{Shape: holders.Map, Type: "map[string]*cart.session", Entries: 20_000},
+		Pile: evidence.Pile{Shape: evidence.PileMap, Type: "map[string]*cart.session", Entries: 20_000},
 	}
 }
 
@@ -25,7 +25,7 @@ func TestHoldersTextSaysWhatIsSharedGrownAndUnsampled(t *testing.T) {
 		h.Path = append(h.Path, fmt.Sprint(".f", i))
 	}
 	var text strings.Builder
-	if err := Holders(&text, &holders.Report{ReachedBytes: 4 << 20, Base: &holders.Base{}, Holders: []holders.Holder{h}}, Style{}); err != nil {
+	if err := Holders(&text, &holders.Report{ReachedBytes: 4 << 20, Base: &holders.Base{}, Holders: []evidence.Holder{h}}, Style{}); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
@@ -52,9 +52,9 @@ func TestAFindingShowsItsHolder(t *testing.T) {
 func TestHoldersTextGivesEntriesKeepersAndInformers(t *testing.T) {
 	h := sessionsHolder()
 	h.Pile.KeyType, h.Pile.ValueType, h.Pile.EntriesGrowth, h.Pile.EntriesLost = "string", "*v1.Secret", new(int64(40)), new(uint64(2))
-	h.StoredAt = []holders.Keeper{{Frame: evidence.Frame{Function: "example.com/shop/cart.Open", File: "cart.go", Line: 7}}}
+	h.StoredAt = []evidence.Caller{{Frame: evidence.Frame{Function: "example.com/shop/cart.Open", File: "cart.go", Line: 7}}}
 	r := &holders.Report{
-		ReachedBytes: 4 << 20, Holders: []holders.Holder{h},
+		ReachedBytes: 4 << 20, Holders: []evidence.Holder{h},
 		InformerCaches: []holders.Cache{{Type: "*v1.Pod", Stores: 2, Entries: 1295, Bytes: 21 << 20}},
 	}
 	var text strings.Builder

@@ -12,7 +12,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
-	"github.com/caulk-dev/caulk/internal/heap/holders"
 	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/scan"
 )
@@ -33,7 +32,7 @@ func namedAs(t *rapid.T, s string) string {
 	for _, role := range []result.Role{result.Cause, result.Risk} {
 		d.Findings = append(d.Findings, result.Finding{
 			Role: role, Title: s, Evidence: []string{s}, Fix: s,
-			Culprit: &result.Culprit{Frame: frame, Callers: []evidence.Frame{frame}}, HeldBy: &holders.Holder{Path: []string{s, s}},
+			Culprit: &result.Culprit{Frame: frame, Callers: []evidence.Frame{frame}}, HeldBy: &evidence.Holder{Path: []string{s, s}},
 		})
 	}
 	scanned := &scan.Result{Workloads: []scan.Row{{Namespace: s, Workload: s, Container: s, Verdict: result.Leak}}}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caulk-dev/caulk/internal/heap/holders"
 	"github.com/caulk-dev/caulk/internal/ledger"
 	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/units"
@@ -164,7 +165,7 @@ func section(f result.Finding) Section {
 		}
 	}
 	if h := f.HeldBy; h != nil {
-		s.Holder = Clean(h.What()) + ", " + units.Bytes(float64(h.RetainedBytes))
+		s.Holder = Clean(holders.What(h)) + ", " + units.Bytes(float64(h.RetainedBytes))
 		if h.Shared {
 			s.Holder += ", shared with other roots"
 		}

@@ -3,7 +3,6 @@ package result
 import (
 	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/evidence"
-	"github.com/caulk-dev/caulk/internal/heap/holders"
 )
 
 // A Role says what a finding has to do with the verdict.
@@ -45,7 +44,7 @@ type Finding struct {
 	Per          string    `json:"per,omitempty"`
 	Series       *Series   `json:"series,omitempty"`
 	// HeldBy is the holder that has most of its memory, where the heap was read.
-	HeldBy *holders.Holder `json:"held_by,omitempty"`
+	HeldBy *evidence.Holder `json:"held_by,omitempty"`
 	// Evidence holds one short line for each thing that was seen.
 	Evidence []string `json:"evidence,omitempty"`
 	Fix      string   `json:"fix,omitempty"`
@@ -58,6 +57,8 @@ type Culprit struct {
 	Likely bool `json:"likely,omitempty"`
 	// Allocator says that the function only allocates the memory, and that another may keep it.
 	Allocator bool `json:"allocator,omitempty"`
+	// AllocatedAt is where the memory that the function keeps is allocated, if that is elsewhere.
+	AllocatedAt *evidence.Frame `json:"allocated_at,omitempty"`
 	// Callers are the user's functions from the culprit's caller up to the entry point.
 	Callers []evidence.Frame `json:"callers,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 )
 
@@ -52,8 +53,9 @@ func (id identity) covers(other identity) bool {
 func (r *Report) compareRuns(before *Report) {
 	was, blurred := make([]uint64, len(r.Holders)), make([]uint64, len(r.Holders))
 	var strayed uint64
-	for _, old := range before.Holders {
-		heirs := r.heirs(old.identity)
+	for n, old := range before.Holders {
+		id := before.identities[n]
+		heirs := r.heirs(id)
 		if len(heirs) == 0 && old.RetainedBytes >= floorFor(r.ReachedBytes) {
 			strayed = max(strayed, old.RetainedBytes)
 		}
@@ -65,12 +67,12 @@ func (r *Report) compareRuns(before *Report) {
 			// Holders that nothing tells apart divide the old bytes as they do the new.
 			h := &r.Holders[i]
 			was[i] += uint64(math.Round(float64(old.RetainedBytes) * float64(h.RetainedBytes) / float64(now)))
-			if len(heirs) == 1 && h.identity == old.identity && h.Pile.Shape == old.Pile.Shape && min(h.Pile.Entries, old.Pile.Entries) > 0 {
+			if len(heirs) == 1 && r.identities[i] == id && h.Pile.Shape == old.Pile.Shape && min(h.Pile.Entries, old.Pile.Entries) > 0 {
 				h.Pile.EntriesGrowth = new(int64(h.Pile.Entries) - int64(old.Pile.Entries))
 			}
 		}
-		for i, h := range r.Holders {
-			if len(heirs) == 0 && old.identity.covers(h.identity) {
+		for i, other := range r.identities {
+			if len(heirs) == 0 && id.covers(other) {
 				blurred[i] += old.RetainedBytes
 			}
 		}
@@ -85,7 +87,7 @@ func (r *Report) compareRuns(before *Report) {
 }
 
 // strayedInto is how much of the largest old holder with no heir could be in h. Only shared memory changes paths.
-func strayedInto(h *Holder, strayed uint64) uint64 {
+func strayedInto(h *evidence.Holder, strayed uint64) uint64 {
 	if h.Shared {
 		return strayed
 	}
@@ -96,11 +98,11 @@ func strayedInto(h *Holder, strayed uint64) uint64 {
 func (r *Report) heirs(old identity) []int {
 	var heirs []int
 	best := -1
-	for i, h := range r.Holders {
-		if !h.identity.covers(old) {
+	for i, id := range r.identities {
+		if !id.covers(old) {
 			continue
 		}
-		if closeness := len(h.identity.steps); closeness > best {
+		if closeness := len(id.steps); closeness > best {
 			best, heirs = closeness, []int{i}
 		} else if closeness == best {
 			heirs = append(heirs, i)

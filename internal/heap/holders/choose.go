@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 	"github.com/caulk-dev/caulk/internal/heap/graph"
 )
@@ -30,7 +31,7 @@ type candidate struct {
 	toHub trail
 	// counted leads to the collection whose entries are the holder's, if there is one.
 	counted       *trail
-	shape         Shape
+	shape         evidence.Shape
 	bytes, nested uint64
 	// entries is counted for Linked and Siblings. The other shapes know their own.
 	objects, entries uint64
@@ -100,7 +101,7 @@ func (a *analysis) choose(t trail, head graph.Vertex, depth int) uint64 {
 	}
 	c := &candidate{trail: t, head: head, shape: shape, bytes: rest, nested: nested}
 	switch {
-	case shape == Object:
+	case shape == evidence.PileObject:
 		c.counted = a.commonIndex(t)
 	case t.view.isCollection():
 		c.counted = &t
@@ -144,9 +145,9 @@ func (a *analysis) sharesElements(collection trail) bool {
 
 // examine returns the shape at the end of a trail, and the trails to the parts that are holders in
 // their own right.
-func (a *analysis) examine(t trail) (Shape, []trail) {
+func (a *analysis) examine(t trail) (evidence.Shape, []trail) {
 	shape := a.shapeOf(t)
-	if shape == Pool {
+	if shape == evidence.PilePool {
 		return shape, nil
 	}
 	if g := a.groupAt(t.at); t.view.isCollection() || g != nil && len(g.members) > 1 {
@@ -154,9 +155,9 @@ func (a *analysis) examine(t trail) (Shape, []trail) {
 	}
 	if last, ok := a.lastLink(t); ok {
 		if end := a.heaviest(last); a.dominates(end, t.at) {
-			return Linked, []trail{a.extend(t, end)}
+			return evidence.PileLinked, []trail{a.extend(t, end)}
 		}
-		return Linked, nil
+		return evidence.PileLinked, nil
 	}
 	var fields []trail
 	alike := 0
@@ -172,24 +173,24 @@ func (a *analysis) examine(t trail) (Shape, []trail) {
 	return shape, fields
 }
 
-func (a *analysis) shapeOf(t trail) Shape {
+func (a *analysis) shapeOf(t trail) evidence.Shape {
 	switch {
 	case a.groupAt(t.at) != nil:
-		return Roots
+		return evidence.PileRoots
 	case t.view.name == syncPool:
-		return Pool
+		return evidence.PilePool
 	case t.view.name == syncMap:
-		return SyncMap
+		return evidence.PileSyncMap
 	case t.view.role == asMap:
-		return Map
+		return evidence.PileMap
 	case t.view.role == asChannel:
-		return Channel
+		return evidence.PileChannel
 	case !a.heap.HasPointers(a.tree.Node(t.at)):
-		return Buffer
+		return evidence.PileBuffer
 	case t.view.role == asArray:
-		return Slice
+		return evidence.PileSlice
 	}
-	return Object
+	return evidence.PileObject
 }
 
 // dominates reports whether part, which may be Start for none, has most of the whole's bytes.
@@ -231,7 +232,7 @@ func (a *analysis) lastLink(t trail) (graph.Vertex, bool) {
 // isLink reports whether an object, which may be in an earlier heap, is like the head of a list or tree.
 func (a *analysis) isLink(c *candidate, heap *goruntime.Heap, o goruntime.Object) bool {
 	head := a.tree.Node(c.at)
-	if c.shape != Linked || heap.Size(o) != a.heap.Size(head) || !heap.HasPointers(o) {
+	if c.shape != evidence.PileLinked || heap.Size(o) != a.heap.Size(head) || !heap.HasPointers(o) {
 		return false
 	}
 	pointers, _ := heap.PointerBits(o)
@@ -246,7 +247,7 @@ const nobody = 0
 func (a *analysis) assign() {
 	var order []uint32
 	for i, c := range a.found {
-		if c.shape != Siblings {
+		if c.shape != evidence.PileSiblings {
 			order = append(order, uint32(i))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 	"github.com/caulk-dev/caulk/internal/units"
 )
@@ -13,14 +14,13 @@ import (
 const shownSharers = 2
 
 // describe gives a candidate its names.
-func (a *analysis) describe(c *candidate) Holder {
+func (a *analysis) describe(c *candidate) evidence.Holder {
 	root := a.groupAt(c.root)
-	h := Holder{
+	h := evidence.Holder{
 		RetainedBytes: c.bytes, NestedBytes: c.nested, Objects: c.objects,
 		Path: []string{a.rootName(root)}, Pile: a.pile(c), Shared: c.head != c.root,
-		Goroutines: goroutinesOf(root), AllocatedAt: []Site{},
+		Goroutines: goroutinesOf(root), AllocatedAt: []evidence.Allocator{},
 	}
-	h.identity = identity{root: h.Path[0], toHead: keys(c.steps[:c.toHead]), steps: keys(c.steps[c.toHead:]), siblings: c.shape == Siblings}
 	for _, r := range fold(shorten(c.steps)) {
 		h.Path = append(h.Path, r.String())
 	}
@@ -39,6 +39,10 @@ func (a *analysis) describe(c *candidate) Holder {
 	return h
 }
 
+func (a *analysis) identityOf(c *candidate) identity {
+	return identity{a.rootName(a.groupAt(c.root)), keys(c.steps[:c.toHead]), keys(c.steps[c.toHead:]), c.shape == evidence.PileSiblings}
+}
+
 // keys writes steps for an identity. A list has the same keys whatever its length.
 func keys(steps []step) string {
 	var text strings.Builder
@@ -50,27 +54,27 @@ func keys(steps []step) string {
 	return text.String()
 }
 
-func (a *analysis) pile(c *candidate) Pile {
-	p := Pile{Shape: c.shape, Type: c.view.marked(c.view.name), Entries: c.entries}
+func (a *analysis) pile(c *candidate) evidence.Pile {
+	p := evidence.Pile{Shape: c.shape, Type: c.view.marked(c.view.name), Entries: c.entries}
 	switch {
-	case c.shape == Roots:
+	case c.shape == evidence.PileRoots:
 		p.Entries = uint64(len(a.groupAt(c.at).members))
 	case c.counted != nil:
 		v := c.counted.view
 		key, value := a.elementTypes(v)
 		p.Entries, p.KeyType, p.ValueType = a.count(v), v.marked(key), v.marked(value)
-		if c.shape == Object {
+		if c.shape == evidence.PileObject {
 			p.Field = c.counted.steps[len(c.counted.steps)-1].field
 		}
 	}
 	return p
 }
 
-func goroutinesOf(g *group) *Goroutines {
+func goroutinesOf(g *group) *evidence.Crew {
 	if g.kind != goruntime.RootGoroutine {
 		return nil
 	}
-	gs := &Goroutines{Count: len(g.members)}
+	gs := &evidence.Crew{Count: len(g.members)}
 	stacks, most := map[string]int{}, 0
 	for _, root := range g.members {
 		gs.StackBytes += root.Goroutine.StackBytes
@@ -82,25 +86,25 @@ func goroutinesOf(g *group) *Goroutines {
 	return gs
 }
 
-// What says in a few words what the holder is, such as "20,000 × *main.entry in a map".
-func (h *Holder) What() string {
+// What says in a few words what a holder is, such as "20,000 × *main.entry in a map".
+func What(h *evidence.Holder) string {
 	p := h.Pile
 	name := p.Type
 	switch p.Shape {
-	case Roots:
-		return h.whatRoots()
-	case Linked:
+	case evidence.PileRoots:
+		return whatRoots(h)
+	case evidence.PileLinked:
 		if name == "" {
 			return "a list or tree of " + count(p.Entries, "object", "objects")
 		}
 		return "a list or tree of " + count(p.Entries, name, name)
-	case Siblings:
-		return p.whatSiblings()
-	case Buffer:
+	case evidence.PileSiblings:
+		return whatSiblings(p)
+	case evidence.PileBuffer:
 		if name == "" {
 			return "a buffer with no pointers"
 		}
-	case Object:
+	case evidence.PileObject:
 		if name == "" {
 			return "an object of unknown type"
 		}
@@ -108,17 +112,17 @@ func (h *Holder) What() string {
 	switch {
 	case p.Entries == 0:
 		return name
-	case p.Shape == Object:
+	case p.Shape == evidence.PileObject:
 		return fmt.Sprintf("%s with %s in %s", name, count(p.Entries, "entry", "entries"), p.Field)
-	case p.ValueType != "" && p.Shape != Buffer:
-		return p.contents()
-	case p.Shape == Map || p.Shape == SyncMap:
+	case p.ValueType != "" && p.Shape != evidence.PileBuffer:
+		return whatEntries(p)
+	case p.Shape == evidence.PileMap || p.Shape == evidence.PileSyncMap:
 		return fmt.Sprintf("%s with %s", name, count(p.Entries, "entry", "entries"))
 	}
 	return fmt.Sprintf("%s with %s", name, count(p.Entries, "element", "elements"))
 }
 
-func (p *Pile) whatSiblings() string {
+func whatSiblings(p evidence.Pile) string {
 	switch {
 	case p.Entries == 0 && p.Type == "":
 		return "shared objects"
@@ -130,10 +134,10 @@ func (p *Pile) whatSiblings() string {
 	return count(p.Entries, p.Type, "× "+p.Type)
 }
 
-// contents goes by the keys of a map that is a set.
-func (p *Pile) contents() string {
+// whatEntries goes by the keys of a map that is a set.
+func whatEntries(p evidence.Pile) string {
 	entries, in := units.Number(float64(p.Entries)), string(p.Shape)
-	if p.Shape == SyncMap {
+	if p.Shape == evidence.PileSyncMap {
 		in = syncMap
 	}
 	switch {
@@ -145,7 +149,7 @@ func (p *Pile) contents() string {
 	return fmt.Sprintf("%s × %s in a %s by %s", entries, p.ValueType, in, p.KeyType)
 }
 
-func (h *Holder) whatRoots() string {
+func whatRoots(h *evidence.Holder) string {
 	switch kind, _, _ := strings.Cut(h.Path[0], " "); kind {
 	case "goroutine", "timer", "finalizer", "cleanup":
 		return count(h.Pile.Entries, kind, kind+"s")

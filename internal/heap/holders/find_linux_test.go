@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 )
 
@@ -47,32 +48,32 @@ func captureTwice(t *testing.T) (heaps [2]*goruntime.Heap) {
 	return heaps
 }
 
-func route(h Holder) string { return strings.Join(h.Path, " → ") }
+func route(h evidence.Holder) string { return strings.Join(h.Path, " → ") }
 
 func listing(r *Report) string {
 	var text strings.Builder
 	for _, h := range r.Holders {
-		fmt.Fprintf(&text, "\n%d %s: %s", h.RetainedBytes, h.What(), route(h))
+		fmt.Fprintf(&text, "\n%d %s: %s", h.RetainedBytes, What(&h), route(h))
 	}
 	return text.String()
 }
 
 // theOne fails unless exactly one holder fits.
-func theOne(t *testing.T, r *Report, fits func(Holder) bool) Holder {
+func theOne(t *testing.T, r *Report, fits func(evidence.Holder) bool) evidence.Holder {
 	t.Helper()
-	found := slices.DeleteFunc(slices.Clone(r.Holders), func(h Holder) bool { return !fits(h) })
+	found := slices.DeleteFunc(slices.Clone(r.Holders), func(h evidence.Holder) bool { return !fits(h) })
 	if len(found) != 1 {
 		t.Fatalf("%d holders fit in:%s", len(found), listing(r))
 	}
 	return found[0]
 }
 
-func withEntries(n uint64) func(Holder) bool {
-	return func(h Holder) bool { return h.Pile.Entries == n }
+func withEntries(n uint64) func(evidence.Holder) bool {
+	return func(h evidence.Holder) bool { return h.Pile.Entries == n }
 }
 
-func inField(field string) func(Holder) bool {
-	return func(h Holder) bool { return strings.HasPrefix(h.Path[len(h.Path)-1], field+" ") }
+func inField(field string) func(evidence.Holder) bool {
+	return func(h evidence.Holder) bool { return strings.HasPrefix(h.Path[len(h.Path)-1], field+" ") }
 }
 
 func TestTheHoldersOfAProgram(t *testing.T) {
@@ -92,8 +93,8 @@ func TestTheHoldersOfAProgram(t *testing.T) {
 			{".recent", "2,000 × *holders.pod in a map by string", "remember", 0, stepEntries},
 		} {
 			h := theOne(t, after, inField(want.field))
-			if h.What() != want.what || h.Path[1] != "*holders.controller in holders.(*controller).run" {
-				t.Errorf("%s is %s, at %s", want.field, h.What(), route(h))
+			if What(&h) != want.what || h.Path[1] != "*holders.controller in holders.(*controller).run" {
+				t.Errorf("%s is %s, at %s", want.field, What(&h), route(h))
 			}
 			// A few keys may be given the address and the tag of one that has gone.
 			if p := h.Pile; p.EntriesGrowth == nil || *p.EntriesGrowth != want.growth || p.EntriesLost == nil || *p.EntriesLost > want.lost || *p.EntriesLost < want.lost*9/10 {
@@ -107,12 +108,12 @@ func TestTheHoldersOfAProgram(t *testing.T) {
 	t.Run("a map that a goroutine is in the middle of is one holder", func(t *testing.T) {
 		for _, entries := range []uint64{startEntries + 2, startEntries + 3} {
 			if h := theOne(t, before, withEntries(entries)); h.RetainedBytes < entries*512 {
-				t.Errorf("%s has only %d bytes in:%s", h.What(), h.RetainedBytes, listing(before))
+				t.Errorf("%s has only %d bytes in:%s", What(&h), h.RetainedBytes, listing(before))
 			}
 		}
 	})
 	t.Run("a cache with a map and a list is counted by its map", func(t *testing.T) {
-		theOne(t, before, func(h Holder) bool { return h.What() == "*holders.lru with 2,001 entries in .items" })
+		theOne(t, before, func(h evidence.Holder) bool { return What(&h) == "*holders.lru with 2,001 entries in .items" })
 	})
 	t.Run("a path avoids a pool, however short the way through it", func(t *testing.T) {
 		if h := theOne(t, before, withEntries(startEntries+4)); strings.Contains(route(h), syncPool) {
@@ -137,7 +138,7 @@ func TestTheHoldersOfAProgram(t *testing.T) {
 	t.Run("objects are not counted as a type for having its size", func(t *testing.T) {
 		for _, h := range before.Holders {
 			if h.Pile.Type == "*holders.store" && h.Pile.Entries > stores {
-				t.Errorf("got %s", h.What())
+				t.Errorf("got %s", What(&h))
 			}
 		}
 	})

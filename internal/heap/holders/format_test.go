@@ -41,7 +41,7 @@ func TestASnapshotOfTheFirstReleaseStillOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := mustFind(t, heap, Options{Base: heap})
-	if h := r.Holders[0]; r.ReachedBytes != 205568 || h.RetainedBytes != 150520 || *h.GrowthBytes != 0 || h.What() != "500 × *main.item in a map by int" {
+	if h := r.Holders[0]; r.ReachedBytes != 205568 || h.RetainedBytes != 150520 || *h.GrowthBytes != 0 || What(&h) != "500 × *main.item in a map by int" {
 		t.Errorf("reached %d bytes, and the first holder is %+v", r.ReachedBytes, h)
 	}
 }

@@ -3,6 +3,7 @@ package holders
 import (
 	"slices"
 
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 	"github.com/caulk-dev/caulk/internal/heap/graph"
 )
@@ -22,11 +23,11 @@ type succession struct {
 }
 
 // measureGrowth sets the growth of each holder, which are in the order of a.found.
-func (a *analysis) measureGrowth(all []Holder, earlier *analysis) {
+func (a *analysis) measureGrowth(all []evidence.Holder, earlier *analysis) {
 	s := &succession{earlier: earlier, later: a, anchors: map[graph.Vertex]uint32{}, hubs: map[graph.Vertex]uint32{}}
 	s.findKept()
 	for i, c := range a.found {
-		if c.shape == Siblings {
+		if c.shape == evidence.PileSiblings {
 			if v, _, ok := s.formerly(c.toHub); ok {
 				s.hubs[v] = uint32(i + 1)
 			}
@@ -50,7 +51,7 @@ func (a *analysis) measureGrowth(all []Holder, earlier *analysis) {
 	for i, c := range a.found {
 		h := &all[i]
 		h.GrowthBytes = new(int64(h.RetainedBytes) - int64(bytes[i+1]))
-		if c.shape == Linked {
+		if c.shape == evidence.PileLinked {
 			h.Pile.EntriesGrowth, h.Pile.EntriesLost = new(int64(h.Pile.Entries)-int64(links[i+1])), new(gone[i+1])
 		} else if h.Pile.Entries > 0 {
 			s.countEntries(&h.Pile, c)
@@ -58,8 +59,8 @@ func (a *analysis) measureGrowth(all []Holder, earlier *analysis) {
 	}
 }
 
-func (s *succession) countEntries(p *Pile, c *candidate) {
-	if c.shape == Roots {
+func (s *succession) countEntries(p *evidence.Pile, c *candidate) {
+	if c.shape == evidence.PileRoots {
 		var was int
 		if v, _, ok := s.formerly(c.trail); ok {
 			was = len(s.earlier.groupAt(v).members)
@@ -180,7 +181,7 @@ func (s *succession) bequeath() {
 			s.heirs[v] = heir
 		} else if heir, isHub := s.hubs[parent]; isHub {
 			s.heirs[v] = heir
-		} else if heir := s.heirs[parent]; heir != nobody && s.later.found[heir-1].shape == Siblings {
+		} else if heir := s.heirs[parent]; heir != nobody && s.later.found[heir-1].shape == evidence.PileSiblings {
 			s.heirs[v] = heir
 		}
 	}

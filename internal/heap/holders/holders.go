@@ -53,112 +53,16 @@ type Report struct {
 	Sampled bool  `json:"sampled"`
 	Base    *Base `json:"base,omitempty"`
 	// Holders are largest first or, with a Base, in order of growth.
-	Holders []Holder `json:"holders"`
+	Holders []evidence.Holder `json:"holders"`
 	// InformerCaches are largest first. Their bytes may be a holder's too.
 	InformerCaches []Cache `json:"informer_caches,omitempty"`
+
+	// identities are the holders', until those are sorted.
+	identities []identity
 }
 
-// A Holder is a place where memory piles up.
-type Holder struct {
-	// RetainedBytes would be freed with the holder, as would NestedBytes, which other holders list.
-	RetainedBytes uint64 `json:"retained_bytes"`
-	NestedBytes   uint64 `json:"nested_bytes,omitempty"`
-	Objects       uint64 `json:"objects"`
-	// GrowthBytes is the change since the base, if the holder can be told apart there.
-	GrowthBytes *int64 `json:"growth_bytes,omitempty"`
-	// Path is a root, and then a field and a type for each step.
-	Path []string `json:"path"`
-	Pile Pile     `json:"pile"`
-	// Shared reports that other roots reach the holder too. SharedWith has the nearest of them.
-	Shared     bool     `json:"shared,omitempty"`
-	SharedWith []string `json:"shared_with,omitempty"`
-	// Goroutines is set if the root is a group of goroutines.
-	Goroutines *Goroutines `json:"goroutines,omitempty"`
-	// AllocatedAt is largest first, and empty if none of the objects was sampled.
-	AllocatedAt []Site `json:"allocated_at"`
-	// StoredAt has the functions that add to the collection, if the program's code tells.
-	StoredAt []Keeper `json:"stored_at,omitempty"`
-	// Kind says which known structure this is. Title and Fix are set only at a size that matters.
-	Kind  catalog.Kind `json:"kind,omitempty"`
-	Title string       `json:"title,omitempty"`
-	Fix   string       `json:"fix,omitempty"`
-	// Through gives, for each of the user's declared functions, the estimated bytes allocated under it.
-	Through map[string]uint64 `json:"-"`
-
-	identity identity
-}
-
-// A Pile says what the end of a path is.
-type Pile struct {
-	Shape Shape `json:"shape"`
-	// Type is empty if nothing in the heap tells it.
-	Type string `json:"type,omitempty"`
-	// KeyType and ValueType look through an interface if all the entries have one type in it.
-	KeyType   string `json:"key_type,omitempty"`
-	ValueType string `json:"value_type,omitempty"`
-	// Field is the collection that is counted in an Object.
-	Field string `json:"field,omitempty"`
-	// Entries is 0 if it is unknown.
-	Entries uint64 `json:"entries,omitempty"`
-	// EntriesGrowth is the change since the base, and EntriesLost how many of the base's entries have
-	// gone. Each is nil if the snapshots do not tell.
-	EntriesGrowth *int64  `json:"entries_growth,omitempty"`
-	EntriesLost   *uint64 `json:"entries_lost,omitempty"`
-}
-
-// A Shape is a way in which memory piles up.
-type Shape string
-
-// The shapes.
-const (
-	Map     Shape = "map"
-	SyncMap Shape = "sync-map"
-	Slice   Shape = "slice"
-	Channel Shape = "channel"
-	// Linked is a list or a tree.
-	Linked Shape = "linked"
-	// Buffer is one object with no pointers.
-	Buffer Shape = "buffer"
-	// Object is any other object, with what hangs from it.
-	Object Shape = "object"
-	// Pool is a sync.Pool, which two collections empty.
-	Pool Shape = "pool"
-	// Roots is one root or a group, such as the goroutines that run one function.
-	Roots Shape = "roots"
-	// Siblings are objects like the one at the end of the path, each shared with other roots.
-	Siblings Shape = "siblings"
-)
-
-// Goroutines are those that run one function.
-type Goroutines struct {
-	Count int `json:"count"`
-	// StackBytes is not part of the heap, nor of RetainedBytes.
-	StackBytes uint64         `json:"stack_bytes"`
-	CreatedBy  evidence.Frame `json:"created_by,omitzero"`
-	// Frames is the commonest stack, innermost first.
-	Frames []string `json:"frames,omitempty"`
-}
-
-// A Site is the user's deepest frame in the stacks of some allocations or, failing that, a library's.
-type Site struct {
-	evidence.Frame
-	// Via is the library function that the frame calls, if it does not allocate by itself.
-	Via string `json:"via,omitempty"`
-	// Own reports whether the frame is the user's code.
-	Own bool `json:"own"`
-	// Bytes is estimated from Samples.
-	Bytes   uint64 `json:"bytes"`
-	Samples int    `json:"samples"`
-}
-
-// A Keeper is the user's deepest frame in a call that adds to a collection or, failing that, a library's.
-type Keeper struct {
-	evidence.Frame
-	// Via is the library function that the frame calls, if it does not store by itself.
-	Via string `json:"via,omitempty"`
-	// Own reports whether the frame is the user's code.
-	Own bool `json:"own"`
-}
+// A Holder is plain data, which a diagnosis takes as evidence.
+type Holder = evidence.Holder
 
 // Options holds what the user said besides the heap.
 type Options struct {
@@ -205,10 +109,10 @@ func Find(heap *goruntime.Heap, known *catalog.Catalog, opts Options) (*Report, 
 			return nil, err
 		}
 	}
-	slices.SortStableFunc(r.Holders, func(x, y Holder) int { return cmp.Compare(y.RetainedBytes, x.RetainedBytes) })
+	slices.SortStableFunc(r.Holders, func(x, y evidence.Holder) int { return cmp.Compare(y.RetainedBytes, x.RetainedBytes) })
 	dropIncludedFixes(r.Holders, known)
-	growth := func(h Holder) int64 { return *cmp.Or(h.GrowthBytes, new(int64)) }
-	slices.SortStableFunc(r.Holders, func(x, y Holder) int { return cmp.Compare(growth(y), growth(x)) })
+	growth := func(h evidence.Holder) int64 { return *cmp.Or(h.GrowthBytes, new(int64)) }
+	slices.SortStableFunc(r.Holders, func(x, y evidence.Holder) int { return cmp.Compare(growth(y), growth(x)) })
 	return r, nil
 }
 
@@ -242,7 +146,7 @@ func (a *analysis) report(known *catalog.Catalog, own []string) *Report {
 		GoVersion: heap.GoVersion, Stripped: heap.Stripped, PausedMS: float64(heap.Info.Pause.Microseconds()) / 1000,
 		AllocatedBytes: heap.AllocatedBytes, ReachedBytes: a.reached(), LiveBytes: heap.Runtime.MarkedBytes,
 		ReachedObjects: uint64(a.tree.Len() - len(a.groups) - 1), SharedBytes: a.tops.sharedBytes,
-		Holders: []Holder{}, InformerCaches: a.informerCaches(known),
+		Holders: []evidence.Holder{}, InformerCaches: a.informerCaches(known),
 	}
 	origins := a.surveyOrigins(known, own)
 	r.Sampled = origins.sampled
@@ -252,7 +156,7 @@ func (a *analysis) report(known *catalog.Catalog, own []string) *Report {
 		if c.counted != nil {
 			h.StoredAt = origins.keepers(a.storesInto(*c.counted, origins.largestFirst(i)))
 		}
-		r.Holders = append(r.Holders, h)
+		r.Holders, r.identities = append(r.Holders, h), append(r.identities, a.identityOf(c))
 	}
 	return r
 }

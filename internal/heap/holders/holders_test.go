@@ -37,17 +37,28 @@ func TestAListOfBoxedLinksIsOneStep(t *testing.T) {
 	}
 }
 
-func at(root, steps string, bytes uint64) Holder {
-	return Holder{RetainedBytes: bytes, Path: []string{root, steps}, identity: identity{root: root, steps: steps}}
+// A placed holder has a root and the keys of its steps.
+type placed struct {
+	root, steps string
+	bytes       uint64
+}
+
+func reportOf(all ...placed) *Report {
+	r := &Report{}
+	for _, p := range all {
+		r.Holders = append(r.Holders, evidence.Holder{RetainedBytes: p.bytes, Path: []string{p.root, p.steps}})
+		r.identities = append(r.identities, identity{root: p.root, steps: p.steps})
+	}
+	return r
 }
 
 func TestGrowthBetweenRunsFollowsAHolderThatIsDividedDifferently(t *testing.T) {
-	before := &Report{Holders: []Holder{
-		at("a", "+0/", 9000),
-		at("b", "+0/+8/", 300), at("b", "+0/+16/", 200),
-		at("c", "+0/", 4000),
-	}}
-	now := &Report{Holders: []Holder{at("a", "+0/", 8000), at("c", "+0/[…]/", 5000), at("b", "+0/", 2500), at("d", "+0/", 1000)}}
+	before := reportOf(
+		placed{"a", "+0/", 9000},
+		placed{"b", "+0/+8/", 300}, placed{"b", "+0/+16/", 200},
+		placed{"c", "+0/", 4000},
+	)
+	now := reportOf(placed{"a", "+0/", 8000}, placed{"c", "+0/[…]/", 5000}, placed{"b", "+0/", 2500}, placed{"d", "+0/", 1000})
 	now.compareRuns(before)
 	for i, want := range []*int64{new(int64(-1000)), nil, new(int64(2000)), new(int64(1000))} {
 		if got := now.Holders[i].GrowthBytes; (got == nil) != (want == nil) || got != nil && *got != *want {
@@ -57,7 +68,8 @@ func TestGrowthBetweenRunsFollowsAHolderThatIsDividedDifferently(t *testing.T) {
 }
 
 func TestTheProfileAddsUpToTheReachedHeap(t *testing.T) {
-	r := &Report{ReachedBytes: 1000, Holders: []Holder{at("a", "map[int]int", 600), at("b", "[]int", 300)}}
+	r := reportOf(placed{"a", "map[int]int", 600}, placed{"b", "[]int", 300})
+	r.ReachedBytes = 1000
 	var file bytes.Buffer
 	if err := r.Profile().Write(&file); err != nil {
 		t.Fatal(err)
@@ -94,11 +106,11 @@ func TestASiteIsTheUsersFunctionWithTheCallThatItMakes(t *testing.T) {
 		&allocations{stack: []evidence.Frame{{Function: "bufio.NewReaderSize"}, {Function: "net/http.(*Transport).dialConn"}}, samples: 3, bytes: 3},
 		&allocations{stack: []evidence.Frame{{Function: "crypto/x509.ParseCertificate"}, {Function: "k8s.io/client-go/rest.HTTPClientFor"}, {Function: "example.com/op.connect"}, {Function: "main.main"}}, samples: 1, bytes: 1},
 	)
-	h := Holder{RetainedBytes: 4000}
+	h := evidence.Holder{RetainedBytes: 4000}
 	o.attribute(&h, 0)
-	want := []Site{
-		{Frame: evidence.Frame{Function: "example.com/op.connect"}, Via: "k8s.io/client-go/rest.HTTPClientFor", Own: true, Bytes: 1000, Samples: 1},
-		{Frame: evidence.Frame{Function: "bufio.NewReaderSize"}, Bytes: 3000, Samples: 3},
+	want := []evidence.Allocator{
+		{Caller: evidence.Caller{Frame: evidence.Frame{Function: "example.com/op.connect"}, Via: "k8s.io/client-go/rest.HTTPClientFor", Own: true}, Bytes: 1000, Samples: 1},
+		{Caller: evidence.Caller{Frame: evidence.Frame{Function: "bufio.NewReaderSize"}}, Bytes: 3000, Samples: 3},
 	}
 	if !slices.Equal(h.AllocatedAt, want) {
 		t.Errorf("got %+v, want %+v", h.AllocatedAt, want)
@@ -108,14 +120,14 @@ func TestASiteIsTheUsersFunctionWithTheCallThatItMakes(t *testing.T) {
 func TestAKnownStructureGetsItsFixOnlyAtASizeThatMatters(t *testing.T) {
 	cache := []string{"global", "map[transport.tlsCacheKey]*http.Transport"}
 	for name, c := range map[string]struct {
-		holder Holder
-		kind   catalog.Kind
+		holder evidence.Holder
+		kind   string
 		hasFix bool
 	}{
-		"large":          {Holder{Path: cache, RetainedBytes: 64 * units.MiB}, "transport-cache", true},
-		"small":          {Holder{Path: cache, RetainedBytes: units.MiB}, "transport-cache", false},
-		"passed through": {Holder{Path: slices.Concat(cache, []string{"a", "b", "c"}), RetainedBytes: 64 * units.MiB}, "", false},
-		"a longer name":  {Holder{Path: []string{"*mytransport.tlsCacheKey"}, RetainedBytes: 64 * units.MiB}, "", false},
+		"large":          {evidence.Holder{Path: cache, RetainedBytes: 64 * units.MiB}, "transport-cache", true},
+		"small":          {evidence.Holder{Path: cache, RetainedBytes: units.MiB}, "transport-cache", false},
+		"passed through": {evidence.Holder{Path: slices.Concat(cache, []string{"a", "b", "c"}), RetainedBytes: 64 * units.MiB}, "", false},
+		"a longer name":  {evidence.Holder{Path: []string{"*mytransport.tlsCacheKey"}, RetainedBytes: 64 * units.MiB}, "", false},
 	} {
 		originsOf(t).attribute(&c.holder, 0)
 		if c.holder.Kind != c.kind || (c.holder.Fix != "") != c.hasFix {
@@ -125,7 +137,7 @@ func TestAKnownStructureGetsItsFixOnlyAtASizeThatMatters(t *testing.T) {
 }
 
 func TestAPartOfALargerLeakGetsNoFixOfItsOwn(t *testing.T) {
-	all := []Holder{{Kind: "transport-cache", Fix: "reuse"}, {Kind: "http-connections", Fix: "close"}, {Kind: "informer-cache", Fix: "trim"}}
+	all := []evidence.Holder{{Kind: "transport-cache", Fix: "reuse"}, {Kind: "http-connections", Fix: "close"}, {Kind: "informer-cache", Fix: "trim"}}
 	dropIncludedFixes(all, originsOf(t).known)
 	if all[0].Fix == "" || all[1].Fix != "" || all[2].Fix == "" {
 		t.Errorf("got %+v", all)
@@ -133,9 +145,9 @@ func TestAPartOfALargerLeakGetsNoFixOfItsOwn(t *testing.T) {
 }
 
 func TestSharedMemoryThatMayHaveChangedItsPathBetweenRunsIsNotNew(t *testing.T) {
-	now := &Report{Holders: []Holder{at("a", "+0/", 3*units.MiB)}}
+	now := reportOf(placed{"a", "+0/", 3 * units.MiB})
 	now.Holders[0].Shared = true
-	now.compareRuns(&Report{Holders: []Holder{at("b", "+0/", 3*units.MiB)}})
+	now.compareRuns(reportOf(placed{"b", "+0/", 3 * units.MiB}))
 	if growth := now.Holders[0].GrowthBytes; growth != nil {
 		t.Errorf("it grew by %d", *growth)
 	}

@@ -118,12 +118,12 @@ func withCallers(stack []evidence.Frame, largestFirst []*allocations) []evidence
 }
 
 // keepers names the user's deepest function in each stack, once.
-func (o *origins) keepers(stacks [][]evidence.Frame) (found []Keeper) {
+func (o *origins) keepers(stacks [][]evidence.Frame) (found []evidence.Caller) {
 	for _, stack := range stacks {
 		stack = slices.DeleteFunc(slices.Clone(stack), func(f evidence.Frame) bool { return strings.HasPrefix(f.Function, "sync.(*Map).") })
 		site, ok := o.site(stack)
-		if ok && !slices.ContainsFunc(found, func(k Keeper) bool { return k.Function == site.Function }) {
-			found = append(found, Keeper{Frame: site.Frame, Via: site.Via, Own: site.Own})
+		if ok && !slices.ContainsFunc(found, func(k evidence.Caller) bool { return k.Function == site.Function }) {
+			found = append(found, site)
 		}
 	}
 	if len(found) > mostKeepers {

@@ -82,13 +82,13 @@ func (o *origins) largestFirst(i int) (all []*allocations) {
 }
 
 // attribute gives the holder of candidate i its allocation sites and its entry in the catalogue.
-func (o *origins) attribute(h *Holder, i int) {
+func (o *origins) attribute(h *evidence.Holder, i int) {
 	all, total := o.largestFirst(i), 0.0
 	for _, made := range all {
 		total += made.bytes
 	}
 
-	h.Through = map[string]uint64{}
+	through := map[string]uint64{}
 	signed := map[*catalog.Entry]float64{}
 	var bySamples *catalog.Entry
 	for _, made := range all {
@@ -98,14 +98,14 @@ func (o *origins) attribute(h *Holder, i int) {
 		if !ok {
 			continue
 		}
-		at := slices.IndexFunc(h.AllocatedAt, func(s Site) bool { return s.Frame == site.Frame })
+		at := slices.IndexFunc(h.AllocatedAt, func(s evidence.Allocator) bool { return s.Frame == site.Frame })
 		if at < 0 {
-			at, h.AllocatedAt = len(h.AllocatedAt), append(h.AllocatedAt, site)
+			at, h.AllocatedAt = len(h.AllocatedAt), append(h.AllocatedAt, evidence.Allocator{Caller: site})
 		}
 		h.AllocatedAt[at].Bytes += bytes
 		h.AllocatedAt[at].Samples += made.samples
 		for _, function := range o.ownFunctions(made.stack) {
-			h.Through[function] += bytes
+			through[function] += bytes
 		}
 		if entry := o.sign(made.stack); entry != nil {
 			if signed[entry] += made.bytes; signed[entry] > signedShare*total {
@@ -113,9 +113,12 @@ func (o *origins) attribute(h *Holder, i int) {
 			}
 		}
 	}
-	slices.SortStableFunc(h.AllocatedAt, func(x, y Site) int { return cmp.Compare(y.Bytes, x.Bytes) })
+	for _, function := range slices.Sorted(maps.Keys(through)) {
+		h.Through = append(h.Through, evidence.Portion{Function: function, Bytes: through[function]})
+	}
+	slices.SortStableFunc(h.AllocatedAt, func(x, y evidence.Allocator) int { return cmp.Compare(y.Bytes, x.Bytes) })
 	// What the user's code allocated comes before what a library's own goroutines added to it.
-	if own := slices.IndexFunc(h.AllocatedAt, func(s Site) bool { return s.Own }); own > 0 {
+	if own := slices.IndexFunc(h.AllocatedAt, func(s evidence.Allocator) bool { return s.Own }); own > 0 {
 		site := h.AllocatedAt[own]
 		h.AllocatedAt = slices.Insert(slices.Delete(h.AllocatedAt, own, own+1), 0, site)
 	}
@@ -128,18 +131,18 @@ func (o *origins) attribute(h *Holder, i int) {
 
 // site picks the user's deepest frame or, if there is none, the deepest outside the runtime. A
 // stack that is all the runtime's, as that of a goroutine's record is, tells nothing.
-func (o *origins) site(stack []evidence.Frame) (site Site, ok bool) {
+func (o *origins) site(stack []evidence.Frame) (site evidence.Caller, ok bool) {
 	if i := slices.IndexFunc(stack, o.code.Owns); i >= 0 {
-		site = Site{Frame: o.code.Relative(stack[i]), Own: true}
+		site = evidence.Caller{Frame: o.code.Relative(stack[i]), Own: true}
 		if i > 0 && !inRuntime(stack[i-1].Function) {
 			site.Via = stack[i-1].Function
 		}
 		return site, true
 	}
 	if i := slices.IndexFunc(stack, func(f evidence.Frame) bool { return !inRuntime(f.Function) }); i >= 0 {
-		return Site{Frame: stack[i]}, true
+		return evidence.Caller{Frame: stack[i]}, true
 	}
-	return Site{}, false
+	return evidence.Caller{}, false
 }
 
 func (o *origins) ownFunctions(stack []evidence.Frame) []string {
@@ -170,7 +173,7 @@ func (o *origins) sign(stack []evidence.Frame) (found *catalog.Entry) {
 // recognise sets the holder's kind. A healthy program has a transport cache too, so the entry's
 // title and fix come only from the size at which it counts. Samples alone say what the objects are
 // and not what holds them, so below that size they give no kind.
-func (o *origins) recognise(h *Holder, bySamples *catalog.Entry) {
+func (o *origins) recognise(h *evidence.Holder, bySamples *catalog.Entry) {
 	byPath, byGoroutines := cmp.Or(o.byPath(h.Path), o.byTimers(h)), o.byGoroutines(h)
 	entry := cmp.Or(byPath, byGoroutines, bySamples)
 	if entry == nil {
@@ -180,7 +183,7 @@ func (o *origins) recognise(h *Holder, bySamples *catalog.Entry) {
 	counts := from.MiB > 0 && h.RetainedBytes >= uint64(from.MiB)*units.MiB ||
 		entry == byGoroutines && h.Goroutines.Count >= from.Goroutines
 	if counts || byPath != nil || byGoroutines != nil {
-		h.Kind = entry.Kind
+		h.Kind = string(entry.Kind)
 	}
 	if counts {
 		advice, _ := entry.Advise(o.code.Versions())
@@ -204,8 +207,8 @@ func (o *origins) byPath(path []string) *catalog.Entry {
 }
 
 // byTimers matches many pending timers that hold memory between them.
-func (o *origins) byTimers(h *Holder) *catalog.Entry {
-	if h.Pile.Shape != Roots || h.Pile.Entries < fewestSiblings || !strings.HasPrefix(h.Path[0], "timer") {
+func (o *origins) byTimers(h *evidence.Holder) *catalog.Entry {
+	if h.Pile.Shape != evidence.PileRoots || h.Pile.Entries < fewestSiblings || !strings.HasPrefix(h.Path[0], "timer") {
 		return nil
 	}
 	entry, _ := o.known.Lookup(catalog.Timer)
@@ -213,8 +216,8 @@ func (o *origins) byTimers(h *Holder) *catalog.Entry {
 }
 
 // byGoroutines matches several goroutines that hold memory between them.
-func (o *origins) byGoroutines(h *Holder) *catalog.Entry {
-	if h.Goroutines == nil || h.Goroutines.Count < fewestAlike || h.Pile.Shape != Roots && h.Pile.Shape != Siblings {
+func (o *origins) byGoroutines(h *evidence.Holder) *catalog.Entry {
+	if h.Goroutines == nil || h.Goroutines.Count < fewestAlike || h.Pile.Shape != evidence.PileRoots && h.Pile.Shape != evidence.PileSiblings {
 		return nil
 	}
 	for _, function := range slices.Backward(h.Goroutines.Frames) {
@@ -229,14 +232,14 @@ func (o *origins) byGoroutines(h *Holder) *catalog.Entry {
 
 // dropIncludedFixes leaves the advice to a larger holder whose leak includes this one: the
 // connections of leaked clients are not mended by closing response bodies.
-func dropIncludedFixes(largestFirst []Holder, known *catalog.Catalog) {
+func dropIncludedFixes(largestFirst []evidence.Holder, known *catalog.Catalog) {
 	var included []catalog.Kind
 	for i := range largestFirst {
 		h := &largestFirst[i]
-		if slices.Contains(included, h.Kind) {
+		if slices.Contains(included, catalog.Kind(h.Kind)) {
 			h.Title, h.Fix = "", ""
 		}
-		if entry, ok := known.Lookup(h.Kind); ok && h.Fix != "" {
+		if entry, ok := known.Lookup(catalog.Kind(h.Kind)); ok && h.Fix != "" {
 			included = append(included, entry.Includes...)
 		}
 	}

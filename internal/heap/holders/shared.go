@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 	"github.com/caulk-dev/caulk/internal/heap/graph"
 )
@@ -265,7 +266,7 @@ func (a *analysis) siblings(b brood, toHub trail) *candidate {
 			most = k
 		}
 	}
-	c := &candidate{trail: toHub, toHub: toHub, head: most.example, hub: b.hub, shape: Siblings, bytes: b.bytes}
+	c := &candidate{trail: toHub, toHub: toHub, head: most.example, hub: b.hub, shape: evidence.PileSiblings, bytes: b.bytes}
 	var collection *trail
 	for _, v := range a.tree.Path(b.hub, most.example)[1:] {
 		if c.view.isCollection() && !c.view.isInside() {

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
-	"github.com/caulk-dev/caulk/internal/heap/holders"
 	"github.com/caulk-dev/caulk/internal/ledger"
 	"github.com/caulk-dev/caulk/internal/result"
 )
@@ -31,7 +30,7 @@ func namedAs(s string) *result.Diagnosis {
 		Comparison: &result.Comparison{Sites: []result.Difference{{Name: s}}},
 		Findings: []result.Finding{{
 			Role: result.Cause, Title: s, Fix: s, Evidence: []string{s}, Series: series,
-			Culprit: &result.Culprit{Frame: frame, Callers: []evidence.Frame{frame}}, HeldBy: &holders.Holder{Path: []string{"main.root", s}},
+			Culprit: &result.Culprit{Frame: frame, Callers: []evidence.Frame{frame}}, HeldBy: &evidence.Holder{Path: []string{"main.root", s}},
 		}},
 		Detail: &result.Detail{Trees: []result.Tree{{Root: &result.Call{Callees: []*result.Call{{Function: s}}}}}},
 	}
