@@ -78,10 +78,21 @@ type ConfigFields struct {
 	Keyed Symbols `yaml:"keyed"`
 	// Issuers matches the calls that give such a new value each time.
 	Issuers Symbols `yaml:"issuers"`
+	// UniqueFrom is the first version of Module in which Unique holds. Before it, those fields bypass the cache.
+	Module     string `yaml:"module"`
+	UniqueFrom string `yaml:"unique_from"`
 	// Indirect fields may lead to a certificate that the code does not show.
 	Indirect Symbols `yaml:"indirect"`
 	// Plain matches the calls that give a configuration with none of these fields.
 	Plain Symbols `yaml:"plain"`
+}
+
+// In returns the fields as they act in a build with these versions of its modules.
+func (c ConfigFields) In(versions map[string]string) ConfigFields {
+	if c.UniqueFrom != "" && (Advice{Module: c.Module, Before: c.UniqueFrom}).appliesTo(versions[c.Module]) {
+		c.Unique, c.Bypass = nil, slices.Concat(c.Bypass, c.Unique)
+	}
+	return c
 }
 
 func (r Resource) validate() error {

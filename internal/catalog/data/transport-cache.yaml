@@ -5,7 +5,7 @@ explanation: |
   client-go keeps HTTP transports in a global cache, keyed by their TLS settings. A client whose
   rest.Config has a Dial function, or a certificate that was not seen before, misses the cache and
   adds a transport to it. Before client-go v0.36 nothing is ever evicted, so building such a
-  client on every reconcile leaks.
+  client on every reconcile leaks. Before v0.26, a client with Dial stayed out of the cache.
 
   Each transport also keeps its connection until that has been idle for 90 seconds, in every
   version. Over a shorter time the connections hide the leak, and may level off by themselves. A
@@ -104,6 +104,8 @@ signs:
       config:
         unique:
           - k8s.io/client-go/rest.Config.Dial
+        module: k8s.io/client-go
+        unique_from: v0.26.0
         bypass:
           - k8s.io/client-go/rest.Config.Proxy
         reloaded:
@@ -130,6 +132,11 @@ includes:
   - timer
 idle_timeout: 90s
 versions:
+  - module: k8s.io/client-go
+    before: v0.26.0
+    note: >-
+      client-go {version} never evicts from its transport cache, which a new certificate adds to and Dial does not
+    fix: Keep one client for each cluster (kit/clientpool), or upgrade to client-go v0.36.
   - module: k8s.io/client-go
     before: v0.36.0
     note: client-go {version} never evicts from its transport cache

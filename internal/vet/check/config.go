@@ -18,7 +18,8 @@ func (c *checker) checkConfig(s site) *Leak {
 	if findStore(stores, r.Harmless) != nil {
 		return nil
 	}
-	unique, bypass := findStore(stores, r.Config.Unique), findStore(stores, r.Config.Bypass)
+	fields := r.Config.In(c.Versions)
+	unique, bypass := findStore(stores, fields.Unique), findStore(stores, fields.Bypass)
 	reloaded := findStore(stores, r.Config.Reloaded)
 	problem := r.What + " is built on a path that repeats"
 	switch {
