@@ -1,25 +1,15 @@
 package read
 
 import (
-	"bytes"
-	"errors"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
-
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
+	"unicode/utf8"
 )
 
-const (
-	// batchSize is how many lines Prometheus's parser is given at once, since its result takes over ten
-	// times their size.
-	batchSize = 256
-	// labelEnd follows each name and value. It is in no valid UTF-8.
-	labelEnd = "\xff"
-)
+// labelEnd follows each name and value. It is in no valid UTF-8.
+const labelEnd = "\xff"
 
 // seriesByName holds the series of a scrape by the name on their lines, so a histogram is under
 // three names.
@@ -32,16 +22,6 @@ type metric struct {
 	value  float64
 	// milliseconds is its timestamp, or 0.
 	milliseconds int64
-}
-
-func newMetric(m *dto.Metric) metric {
-	labels := m.GetLabel()
-	slices.SortFunc(labels, func(a, b *dto.LabelPair) int { return strings.Compare(a.GetName(), b.GetName()) })
-	words := make([]string, 0, 2*len(labels)+1)
-	for _, l := range labels {
-		words = append(words, l.GetName(), l.GetValue())
-	}
-	return metric{strings.Join(append(words, ""), labelEnd), m.GetUntyped().GetValue(), m.GetTimestampMs()}
 }
 
 // labels yields names and values.
@@ -67,43 +47,103 @@ func label(m metric, name string) string {
 	return ""
 }
 
-// parseSeries parses names, labels and values. With no TYPE lines, every series comes out untyped.
+// parseSeries parses names, labels and values. Prometheus's own parser would bring the runtime of
+// protocol buffers with it, a tenth of what caulk compiles, so it serves only as the tests' oracle.
 func parseSeries(samples []sampleLine) (series seriesByName, rejected int) {
 	series = seriesByName{}
-	for batch := range slices.Chunk(samples, batchSize) {
-		rejected += series.add(batch)
+	// names has copies, since a piece of the text would keep all of it in memory.
+	names := map[string]string{}
+	var parser seriesParser
+	for _, s := range samples {
+		name, ok := parser.parse(s.series)
+		value, err := strconv.ParseFloat(s.value, 64)
+		if !ok || err != nil {
+			rejected++
+			continue
+		}
+		m := metric{packed: parser.packed(), value: value}
+		if !s.time.IsZero() {
+			m.milliseconds = s.time.UnixMilli()
+		}
+		kept, known := names[name]
+		if !known {
+			kept = strings.Clone(name)
+			names[kept] = kept
+		}
+		series[kept] = append(series[kept], m)
 	}
 	return series, rejected
 }
 
-// add goes on after each line that is rejected.
-func (series seriesByName) add(samples []sampleLine) (rejected int) {
-	var buf bytes.Buffer
-	ends := make([]int, len(samples))
-	for i, s := range samples {
-		buf.WriteString(s.series + " " + s.value)
-		if !s.time.IsZero() {
-			buf.WriteString(" " + strconv.FormatInt(s.time.UnixMilli(), 10))
-		}
-		buf.WriteByte('\n')
-		ends[i] = buf.Len()
-	}
-	for line, offset := 0, 0; line < len(samples); rejected++ {
-		parser := expfmt.NewTextParser(model.UTF8Validation)
-		families, err := parser.TextToMetricFamilies(bytes.NewReader(buf.Bytes()[offset:]))
-		for name, family := range families {
-			for _, m := range family.GetMetric() {
-				if m.GetUntyped() != nil {
-					series[name] = append(series[name], newMetric(m))
-				}
+// A seriesParser reads name{label="value",...}. A name that has other characters than the usual ones is
+// quoted, and a metric's then stands among its labels.
+type seriesParser struct {
+	rest   string
+	labels [][2]string
+	buffer []byte
+}
+
+func (p *seriesParser) parse(series string) (name string, ok bool) {
+	p.rest, p.labels = series, p.labels[:0]
+	name, _ = p.name()
+	if p.take('{') {
+		for closed := p.take('}'); !closed; {
+			word, ok := p.name()
+			if p.take('=') {
+				value, isValue := p.quoted()
+				ok, p.labels = ok && isValue && word != "__name__", append(p.labels, [2]string{word, value})
+			} else {
+				ok, name = ok && name == "", word
+			}
+			more := p.take(',')
+			if closed = p.take('}'); !ok || !more && !closed {
+				return "", false
 			}
 		}
-		bad, ok := errors.AsType[expfmt.ParseError](err)
-		if !ok {
+	}
+	slices.SortFunc(p.labels, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
+	distinct := slices.CompactFunc(p.labels, func(a, b [2]string) bool { return a[0] == b[0] })
+	return name, name != "" && p.rest == "" && len(distinct) == len(p.labels)
+}
+
+func (p *seriesParser) packed() string {
+	p.buffer = p.buffer[:0]
+	for _, l := range p.labels {
+		p.buffer = append(append(append(append(p.buffer, l[0]...), labelEnd...), l[1]...), labelEnd...)
+	}
+	return string(p.buffer)
+}
+
+// take skips a mark and the blanks around it, if it comes next.
+func (p *seriesParser) take(mark byte) bool {
+	if p.rest = strings.TrimLeft(p.rest, " \t"); p.rest == "" || p.rest[0] != mark {
+		return false
+	}
+	p.rest = strings.TrimLeft(p.rest[1:], " \t")
+	return true
+}
+
+func (p *seriesParser) name() (name string, ok bool) {
+	if strings.HasPrefix(p.rest, `"`) {
+		name, ok = p.quoted()
+		return name, ok && name != ""
+	}
+	end := 0
+	for ; end < len(p.rest); end++ {
+		if c := p.rest[end]; c != '_' && c != ':' && (c|0x20 < 'a' || c|0x20 > 'z') && (end == 0 || c < '0' || c > '9') {
 			break
 		}
-		line = min(line+max(bad.Line, 1), len(samples))
-		offset = ends[line-1]
 	}
-	return rejected
+	name, p.rest = p.rest[:end], p.rest[end:]
+	return name, name != ""
+}
+
+func (p *seriesParser) quoted() (text string, ok bool) {
+	literal, err := strconv.QuotedPrefix(p.rest)
+	if err != nil || literal[0] != '"' {
+		return "", false
+	}
+	text, err = strconv.Unquote(literal)
+	p.rest = p.rest[len(literal):]
+	return text, err == nil && utf8.ValidString(text)
 }
