@@ -20,6 +20,10 @@ const maxStdin = 256 * units.MiB
 // grow to the size of the file's copies.
 const readingMemory = 640 * units.MiB
 
+// evidenceGCPercent holds from the first file on. Evidence has few pointers, so collecting sooner costs
+// little, and the default would double the memory that a long series takes.
+const evidenceGCPercent = 40
+
 // sources are the arguments that say where the evidence is.
 type sources struct {
 	paths []string
@@ -75,6 +79,9 @@ func namesPod(arg string) bool {
 }
 
 func (s sources) readFiles(loader *read.Loader, stdin io.Reader) error {
+	if len(s.paths) > 0 && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(evidenceGCPercent)
+	}
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), readingMemory)))
 	for _, path := range s.paths {
 		if err := loader.AddPath(path); err != nil {

@@ -89,7 +89,7 @@ func (d *document) decode() {
 
 // unpack undoes gzip, up to a size. It does so twice, since people compress a folder of profiles that
 // are compressed already.
-func unpack(data []byte, most int) ([]byte, error) {
+func unpack(data []byte, most int, lent *loan) ([]byte, error) {
 	for range 2 {
 		if !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
 			break
@@ -101,11 +101,11 @@ func unpack(data []byte, most int) ([]byte, error) {
 			return nil, errTooLarge
 		}
 		allowed := max(stated, lightSize)
-		unpacked := bytes.NewBuffer(make([]byte, 0, stated+bytes.MinRead))
+		unpacked := lent.buffer(stated)
 		size, err := gunzip(unpacked, data, allowed)
 		if size > int64(allowed) && most > allowed {
 			if size, err = gunzip(io.Discard, data, most); err == nil && size <= int64(most) {
-				unpacked = bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+				unpacked = lent.buffer(int(size))
 				_, err = gunzip(unpacked, data, most)
 			}
 		}

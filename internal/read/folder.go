@@ -1,7 +1,6 @@
 package read
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -54,7 +53,7 @@ func (l *Loader) addOneFile(src source) error {
 	if l.seenPaths[src.path] {
 		return nil
 	}
-	data, err := readFile(src.shown, saved.MaxFileSize)
+	data, err := readFile(src.shown, saved.MaxFileSize, nil)
 	if l.refuseIfPastLimit(src.shown, err); err != nil {
 		return err
 	}
@@ -65,7 +64,9 @@ func (l *Loader) addOneFile(src source) error {
 
 // parseLight parses a small file. For a large one, or an archive, its error is errTooLarge.
 func (r reader) parseLight(file string) outcome {
-	data, err := readFile(file, lightSize)
+	var lent loan
+	defer lent.end()
+	data, err := readFile(file, lightSize, &lent)
 	// Some of a cgroup's files can only be written.
 	if err != nil && cgroupFile(file) != cgroup.Other {
 		return outcome{err: explain(err)}
@@ -73,7 +74,7 @@ func (r reader) parseLight(file string) outcome {
 	if saved.IsArchive(data) {
 		return outcome{err: errTooLarge}
 	}
-	if data, err = unpack(data, lightSize); err != nil {
+	if data, err = unpack(data, lightSize, &lent); err != nil {
 		return outcome{err: err}
 	}
 	parts, err := r.parse(file, data)
@@ -104,7 +105,7 @@ func (l *Loader) addFolder(folder source) error {
 	for i, o := range outcomes {
 		if errors.Is(o.err, errTooLarge) && l.refusal == nil {
 			var data []byte
-			if data, o.err = readFile(files[i].shown, saved.MaxFileSize); o.err == nil {
+			if data, o.err = readFile(files[i].shown, saved.MaxFileSize, nil); o.err == nil {
 				l.addData(files[i], data)
 			}
 			o.err = explain(o.err)
@@ -191,7 +192,7 @@ func (l *Loader) readIndex(folder source) (map[string]slot, error) {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil, nil //nolint:nilerr // Most folders have no index.
 	}
-	data, err := readFile(file, saved.MaxFileSize)
+	data, err := readFile(file, saved.MaxFileSize, nil)
 	if err != nil {
 		l.problems.add(file, explain(err).Error()+withoutIndex)
 	}
@@ -219,19 +220,20 @@ func (l *Loader) slotsOf(recording, file string, data []byte) (map[string]slot, 
 }
 
 // readFile reads a file or a pipe, up to a size.
-func readFile(path string, most int) ([]byte, error) {
+func readFile(path string, most int, lent *loan) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	var content bytes.Buffer
+	var size int
 	if info, err := f.Stat(); err == nil {
 		if info.Size() > int64(most) {
 			return nil, errTooLarge
 		}
-		content.Grow(int(info.Size()) + bytes.MinRead)
+		size = int(info.Size())
 	}
+	content := lent.buffer(size)
 	if _, err := content.ReadFrom(io.LimitReader(f, int64(most)+1)); err != nil {
 		return nil, err
 	}

@@ -89,7 +89,9 @@ type reader struct {
 
 // parse reads a file into one part or more. Its name matters only where the content is bare numbers.
 func (r reader) parse(file string, data []byte) ([]*part, error) {
-	data, err := unpack(data, saved.MaxFileSize)
+	var lent loan
+	defer lent.end()
+	data, err := unpack(data, saved.MaxFileSize, &lent)
 	if err != nil {
 		return nil, err
 	}

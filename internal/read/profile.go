@@ -18,13 +18,19 @@ import (
 // large server is a few MiB.
 const maxProfileSize = 32 << 20
 
-// decoded holds profiles whose memory the next file can use.
-var decoded = sync.Pool{New: func() any { return &pprofproto.Profile{} }}
+// A decoding is the memory that reading a profile takes, which the next file can use.
+type decoding struct {
+	profile pprofproto.Profile
+	rows    []row
+}
+
+var decodings = sync.Pool{New: func() any { return &decoding{} }}
 
 // parseProfile reads pprof's protocol buffer, already unpacked.
 func parseProfile(data []byte, table *stackTable) (*part, error) {
-	prof, _ := decoded.Get().(*pprofproto.Profile)
-	defer decoded.Put(prof)
+	scratch, _ := decodings.Get().(*decoding)
+	defer decodings.Put(scratch)
+	prof := &scratch.profile
 	err := error(limitError(fmt.Sprintf("the profile is larger than the limit of %d MiB unpacked; "+
 		"take it again with the default runtime.MemProfileRate", maxProfileSize>>20)))
 	if len(data) <= maxProfileSize {
@@ -63,7 +69,8 @@ func parseProfile(data []byte, table *stackTable) (*part, error) {
 		p.doubts = append(p.doubts, "the profile has addresses but no function names; "+
 			"add them with: go tool pprof -proto BINARY PROFILE > named.pb.gz")
 	}
-	rows := profileRows(prof, format)
+	scratch.rows = profileRows(scratch.rows, prof, format)
+	rows := scratch.rows
 	if keepsOlderObjects(prof) {
 		for i := range rows {
 			rows[i].allocated = 0
@@ -107,12 +114,12 @@ func column(prof *pprofproto.Profile, sampleType string) int {
 }
 
 // profileRows returns a row for each sample, with no stack yet.
-func profileRows(prof *pprofproto.Profile, format Format) []row {
+func profileRows(spare []row, prof *pprofproto.Profile, format Format) []row {
 	count, bytes, allocated := column(prof, "inuse_objects"), column(prof, "inuse_space"), column(prof, "alloc_space")
 	if format != FormatHeap {
 		count = max(column(prof, "goroutine"), column(prof, "goroutines"), column(prof, "goroutineleak"))
 	}
-	rows := make([]row, len(prof.Samples))
+	rows := slices.Grow(spare[:0], len(prof.Samples))[:len(prof.Samples)]
 	for i, s := range prof.Samples {
 		value := func(column int) int64 {
 			if column < 0 {
