@@ -10,7 +10,10 @@
 // everything before it. It reports a site only if that site grew in every round, is not
 // levelling off, and is still there 6 s later. Set-up on first use, pools and small caches
 // therefore pass, while a slice or map that only ever grows does not. A healthy function is
-// typically called 200 times, and a leaking one 3,200.
+// typically called 200 times, and a leaking one 3,200, or as often as fits in a minute; see [Within].
+//
+// For a loop that works in the background, let the function give it one piece of work and wait
+// until that is done. The example shows how.
 //
 // # Parallel tests
 //
@@ -23,7 +26,8 @@
 //   - A cache that is still filling in the last round looks like a leak. The defaults allow for
 //     about 1,000 entries; raise [Calls] for more.
 //   - So does anything that is freed later than [Settle] allows, such as entries that expire.
-//   - Servers and fakes in the test's process count too. See [Ignore].
+//   - Servers and fakes in the test's process count too. See [Ignore]. client-go's fakes keep
+//     every action until their ClearActions is called.
 //   - Growth under one byte a call at a site, or one goroutine or file in 100 calls, is missed.
 //     So is data that fits the spare room of a slice or map, and memory outside the Go heap.
 //   - A leak can hide behind much larger short-lived or bounded growth at the same site.

@@ -47,3 +47,22 @@ func ExampleCalls() {
 	fmt.Println(leaktest.Find(remember, leaktest.Calls(len(cache))))
 	// Output: <nil>
 }
+
+// A loop that works in the background is checked one piece of work at a time.
+func Example_asynchronousLoop() {
+	events, handled := make(chan string), make(chan struct{})
+	defer close(events)
+	latest := map[string]int{}
+	go func() { // the loop under test, started once
+		for name := range events {
+			latest[name]++
+			handled <- struct{}{} // in a real test, from a wrapper around the loop's handler
+		}
+	}()
+
+	fmt.Println(leaktest.Find(func() {
+		events <- "cluster-a"
+		<-handled // or else the backlog would count as a leak, and unfinished work as none
+	}))
+	// Output: <nil>
+}

@@ -7,8 +7,16 @@ import (
 	"time"
 )
 
-// firstPause is the first of the doubling waits for growth to go away.
-const firstPause = 20 * time.Millisecond
+const (
+	// firstPause is the first of the doubling waits for growth to go away.
+	firstPause = 20 * time.Millisecond
+
+	// The warm-up may take this part of the time, which leaves room for three rounds and some slack.
+	warmUpParts = 10
+	// fewestCalls is the shortest warm-up that lack of time leads to. With fewer, one step in a
+	// buffer's size would be growth in every round.
+	fewestCalls = 5
+)
 
 // turn is package state because what it guards, the runtime's profile, belongs to the process.
 var turn sync.Mutex
@@ -48,19 +56,24 @@ func Find(f func(), opts ...Option) error {
 	defer runtime.KeepAlive(f)
 
 	meter := newMeter(cfg)
-	repeat(f, cfg.calls)
+	start := time.Now()
+	first := 0
+	for ; first < cfg.calls && (first < fewestCalls || time.Since(start) < cfg.time/warmUpParts); first++ {
+		repeat(f, 1)
+	}
 	last := meter.read()
 
 	var rounds []round
-	for calls := cfg.calls; ; calls *= 2 {
-		before := last
+	for calls := first; ; calls *= 2 {
+		before, began := last, time.Now()
 		repeat(f, calls)
 		last = meter.read()
 		rounds = append(rounds, meter.compare(before, last, calls))
 		if len(growing(rounds)) == 0 {
 			return nil
 		}
-		if len(rounds) == cfg.rounds {
+		nextFits := time.Since(start)+2*time.Since(began) < cfg.time
+		if len(rounds) == cfg.rounds || len(rounds) >= minRounds && !nextFits {
 			return confirm(meter, before, rounds)
 		}
 	}
@@ -77,7 +90,11 @@ func confirm(meter meter, start reading, rounds []round) error {
 			return nil
 		}
 		if left <= 0 {
-			return newError(leaks, callsIn(rounds))
+			found := newError(leaks, callsIn(rounds))
+			if len(rounds) < meter.rounds || rounds[0].calls < meter.calls {
+				found.outOf = meter.time
+			}
+			return found
 		}
 		time.Sleep(min(pause, left))
 		left -= pause

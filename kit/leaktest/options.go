@@ -3,6 +3,7 @@ package leaktest
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ const (
 	// defaultSettle outlasts a timer of 5 s, which a tracer provider leaves running even when it
 	// is shut down. Only a test that is about to fail pays for it.
 	defaultSettle = 6 * time.Second
+
+	// defaultTime has room for all the default rounds if a call takes up to 18 ms.
+	defaultTime = time.Minute
 )
 
 // An Option adjusts [Check] or [Find].
@@ -27,11 +31,17 @@ type Option func(*config)
 
 // Calls sets the number of calls in the warm-up and in the first round. The default is 100.
 // Raise it to the size of the largest cache that the function fills; lower it for a slow function.
-func Calls(n int) Option { return func(c *config) { c.calls = n } }
+func Calls(n int) Option { return func(c *config) { c.calls, c.counted = n, true } }
 
 // Rounds sets the number of rounds in which a site must grow, from 2 to 20. The default is 5.
 // Each further round doubles the calls that it takes to report a leak.
-func Rounds(n int) Option { return func(c *config) { c.rounds = n } }
+func Rounds(n int) Option { return func(c *config) { c.rounds, c.counted = n, true } }
+
+// Within sets how long the calls may take. A slow function gets fewer calls in each round, and then
+// fewer rounds, so that a smaller cache looks like a leak; the error says when that has happened.
+// At least 20 calls are made, and the wait of [Settle] comes on top.
+// The default is one minute, or no limit if [Calls] or [Rounds] is given.
+func Within(d time.Duration) Option { return func(c *config) { c.time, c.timed = d, true } }
 
 // Budget allows the heap to grow by that many bytes a call, over all sites together.
 // The default is none. Goroutines and files have no budget.
@@ -50,18 +60,25 @@ func Ignore(texts ...string) Option {
 
 type config struct {
 	calls, rounds, budget int
-	settle                time.Duration
+	settle, time          time.Duration
 	ignored               []string
+	// counted and timed say that the caller chose the number of calls, or their time.
+	counted, timed bool
 }
 
 func newConfig(opts []Option) (config, error) {
-	c := config{calls: defaultCalls, rounds: defaultRounds, settle: defaultSettle}
+	c := config{calls: defaultCalls, rounds: defaultRounds, settle: defaultSettle, time: defaultTime}
 	for _, apply := range opts {
 		if apply != nil {
 			apply(&c)
 		}
 	}
+	if c.counted && !c.timed {
+		c.time = math.MaxInt64
+	}
 	switch {
+	case c.time <= 0:
+		return c, fmt.Errorf("leaktest: Within(%v): use more than 0", c.time)
 	case c.calls < 1:
 		return c, fmt.Errorf("leaktest: Calls(%d): use 1 or more", c.calls)
 	case c.rounds < minRounds || c.rounds > maxRounds:

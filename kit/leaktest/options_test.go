@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/caulk-dev/caulk/kit/leaktest"
 )
@@ -52,6 +53,7 @@ func TestBadInputIsNamedAndRunsNothing(t *testing.T) {
 		"Rounds(100)":  leaktest.Rounds(100),
 		"Budget(-1)":   leaktest.Budget(-1),
 		"Settle(-1ns)": leaktest.Settle(-1),
+		"Within(0s)":   leaktest.Within(0),
 		`Ignore("")`:   leaktest.Ignore(""),
 	} {
 		err := leaktest.Find(func() { t.Fatal("the function ran") }, option)
@@ -110,4 +112,31 @@ func TestOverlappingChecksDoNotBlameEachOther(t *testing.T) {
 		}()
 	}
 	checks.Wait()
+}
+
+// A sleep takes at least as long as it should, so a busy machine only makes the calls fewer.
+func TestASlowFunctionIsCalledOnlyAsOftenAsFits(t *testing.T) {
+	const pause, limit = 5 * time.Millisecond, 500 * time.Millisecond
+	var kept chain
+	calls := 0
+	err := leaktest.Find(func() {
+		calls++
+		time.Sleep(pause)
+		kept.grow()
+	}, leaktest.Within(limit), leaktest.Settle(0))
+	if calls < 20 || calls > int(limit/pause) {
+		t.Errorf("got %d calls, want 20 to %d", calls, limit/pause)
+	}
+	if err == nil || !strings.Contains(err.Error(), "cut short to fit in 500ms") || !strings.Contains(err.Error(), "(*chain).grow") {
+		t.Errorf("got %v, want the leak and a note of the limit", err)
+	}
+	leaktest.Check(t, func() { time.Sleep(pause) }, leaktest.Within(limit))
+}
+
+func TestAFunctionThatHasTimeToSpareGetsEveryRound(t *testing.T) {
+	var found *leaktest.Error
+	err := leaktest.Find(new(chain).grow, leaktest.Within(time.Hour), leaktest.Settle(0))
+	if !errors.As(err, &found) || found.Calls != 3100 || strings.Contains(err.Error(), "cut short") {
+		t.Errorf("got %v, want a leak over 3100 calls", err)
+	}
 }
