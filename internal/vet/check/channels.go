@@ -66,7 +66,8 @@ func (c *checker) checkWrapper(ch *channel) *Leak {
 	for _, field := range ch.Fields {
 		methods := c.Methods(types.NewPointer(code.Deref(field.X.Type())))
 		stop := slices.IndexFunc(methods, func(fn *ssa.Function) bool { return fn.Name() == "Stop" || fn.Name() == "Close" })
-		handsOut := slices.ContainsFunc(methods, func(fn *ssa.Function) bool { return slices.ContainsFunc(code.Returned(fn, 0), ch.Has) })
+		selected, _ := code.Field(field)
+		handsOut := selected.Exported() || slices.ContainsFunc(methods, func(fn *ssa.Function) bool { return slices.ContainsFunc(code.Returned(fn, 0), ch.Has) })
 		if stop < 0 || !handsOut || !mayBeLeftUnread(ch, methods) {
 			continue
 		}

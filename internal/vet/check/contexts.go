@@ -40,21 +40,37 @@ func (c *checker) outlasts(v ssa.Value) (lasts, isRoot bool) {
 		isRoot = false
 		switch end := end.(type) {
 		case *ssa.Parameter:
-			lasts = lasts && (c.repeats.Entry(end.Parent()) != nil || !c.mayRepeat.Reaches(end.Parent())) && isSignal(end.Type())
+			lasts = lasts && (c.repeats.Entry(end.Parent()) != nil || !c.mayRepeat.Reaches(end.Parent())) && isStopSignal(end.Type())
 		case *ssa.FieldAddr:
 			field, _ := code.Field(end)
-			lasts = lasts && c.Owns(field.Pkg()) && field.Exported() && code.IsContext(field.Type())
+			lasts = lasts && c.Owns(field.Pkg()) && isStopSignal(field.Type())
+		case *ssa.MakeChan:
+			lasts = lasts && !c.mayRepeat.Repeats(end) && c.isClosedOnlyToStop(end)
 		default:
-			// A channel of the user's may be sent on, or closed early on to say that all is ready.
 			lasts = lasts && call != nil && code.IsContext(end.Type()) && !c.mayRepeat.Repeats(call)
 		}
 	}
 	return lasts, lasts && isRoot
 }
 
-// isSignal reports whether t is a context, or a channel that is good only for waiting until it closes.
+// isClosedOnlyToStop tells a stop channel from one that is sent on, or closed to say that all is ready.
+func (c *checker) isClosedOnlyToStop(made *ssa.MakeChan) bool {
+	ch := c.channelOf(made)
+	return len(ch.sends) == 0 && len(ch.closes) > 0 && !slices.ContainsFunc(ch.closes, func(closing ssa.Instruction) bool {
+		return c.mayRepeat.Repeats(closing) || !slices.Contains([]string{"Stop", "Close", "Shutdown"}, code.Outermost(closing.Parent()).Name())
+	})
+}
+
+// isSignal reports whether t is a context, or a channel whose values say nothing.
 func isSignal(t types.Type) bool {
-	return code.IsContext(t) || t.Underlying().String() == "<-chan struct{}"
+	channel, ok := t.Underlying().(*types.Chan)
+	return code.IsContext(t) || ok && channel.Elem().String() == "struct{}"
+}
+
+// isStopSignal is isSignal less the channels that their holder can send on, such as semaphores.
+func isStopSignal(t types.Type) bool {
+	channel, ok := t.Underlying().(*types.Chan)
+	return isSignal(t) && (!ok || channel.Dir() == types.RecvOnly)
 }
 
 // isCancellable reports whether a library gives something else with a context, such as its cancel.

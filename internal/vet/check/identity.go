@@ -116,9 +116,14 @@ func (d *identifier) readBy(v ssa.Value) identity {
 	if call, _ := code.CallOf(v); call != nil && len(code.Arguments(&call.Call)) > 0 {
 		symbol, from = code.Symbol(&call.Call), code.Arguments(&call.Call)[0]
 	}
+	isWholeRequest := d.keys && isRequest(v)
+	if isWholeRequest {
+		from = v
+	}
 	// A name that is read once, such as that of the process's own pod, is one series.
 	read, _ := v.(ssa.Instruction)
-	if !d.objects.Names.Match(symbol) && (!d.keys || !d.objects.Keys.Match(symbol)) || !d.mayRepeat.Repeats(read) {
+	isRead := (d.objects.Names.Match(symbol) || d.keys && d.objects.Keys.Match(symbol)) && d.mayRepeat.Repeats(read)
+	if !isRead && !isWholeRequest {
 		return identity{}
 	}
 	found := identity{part: "name"}

@@ -20,6 +20,9 @@ keys:
   - sigs.k8s.io/controller-runtime/pkg/client.ObjectKeyFromObject
   - k8s.io/client-go/tools/cache.DeletionHandlingMetaNamespaceKeyFunc
   - k8s.io/client-go/tools/cache.MetaObjectToName
+  - k8s.io/client-go/tools/cache.SplitMetaNamespaceKey
+  - k8s.io/client-go/util/workqueue.Interface.Get
+  - k8s.io/client-go/util/workqueue.TypedInterface.Get
 
 # The functions whose result holds their arguments' text.
 joins: [fmt.Sprint..., strings.Join, strings.ToLower, strings.Replace..., path.Join]

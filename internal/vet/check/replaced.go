@@ -74,6 +74,9 @@ func (j judge) recursFor(instr ssa.Instruction, owner ssa.Value, tending map[*ss
 	if loop := code.Cycle(instr.Block(), home); loop != nil && home != instr.Block() && code.ComesRound(instr) {
 		return !calls(loop)
 	}
+	for whole := owner; whole != nil; whole = containerOf(owner) {
+		owner = j.variableBehind(whole)
+	}
 	parameter, isParameter := owner.(*ssa.Parameter)
 	if calls(nil) || !isParameter || parameter.Parent() != fn {
 		return false
@@ -108,4 +111,14 @@ func (c *checker) variableBehind(v ssa.Value) ssa.Value {
 		}
 		v = next
 	}
+}
+
+// containerOf returns the map or slice that v is an element of, or nil.
+func containerOf(v ssa.Value) ssa.Value {
+	if part, ok := v.(*ssa.Extract); ok {
+		if next, ok := part.Tuple.(*ssa.Next); ok {
+			return next.Iter
+		}
+	}
+	return code.Container(v)
 }

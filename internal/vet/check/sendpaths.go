@@ -184,13 +184,27 @@ func (p *paths) leaving(receive ssa.Instruction, block *ssa.BasicBlock, side int
 		}
 	case !receive.Block().Dominates(block):
 	// What a single sender sends may say that it is the last.
-	case b.senders > 1 || code.OnError(condition, holds) && !p.comesFrom(condition, receive):
+	case b.senders > 1 || p.sendsAList() || code.OnError(condition, holds) && !p.comesFrom(condition, receive):
 		if b.streams {
 			return b
 		}
 		return b.plus(balance{unread: -1})
 	}
 	return b.plus(balance{unread: drained})
+}
+
+// sendsAList reports whether the only send is in a loop that nothing but its count ends.
+func (p *paths) sendsAList() bool {
+	if len(p.sends) != 1 {
+		return false
+	}
+	loop := code.Cycle(p.sends[0].Block(), nil)
+	for block := range loop {
+		if slices.ContainsFunc(block.Succs, func(next *ssa.BasicBlock) bool { return !loop[next] }) && !isCount(code.Condition(block)) {
+			return false
+		}
+	}
+	return loop != nil
 }
 
 // comesFrom reports whether a value is part of what a receive gave. What a call makes of that is not.

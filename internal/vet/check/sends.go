@@ -21,7 +21,7 @@ const (
 )
 
 // checkSends reports a channel on which goroutines may send more than its maker receives and its
-// buffer holds. It is silent if the channel escapes, or if any other goroutine may receive.
+// buffer holds. It is silent if the channel escapes, or if code that is not on these paths may receive.
 func (c *checker) checkSends(ch *channel, size int) *Leak {
 	if ch.Escapes {
 		return nil
@@ -30,12 +30,14 @@ func (c *checker) checkSends(ch *channel, size int) *Leak {
 	for _, op := range slices.Concat(ch.sends, ch.receives) {
 		k.involve(op.Parent(), maxSendDepth)
 	}
+	k.carrier = c.carrierOf(ch)
 	worst := k.afterMaking(ch.made, balance{}, maxSendDepth)
-	// A struct may be kept, and a function that reads its field be called at any time.
+	// If a struct is kept, a function that reads its field may be called at any time.
+	isKept := len(ch.Fields) > 0 && k.carrier == nil
 	unseen := func(receive ssa.Instruction) bool {
-		return !k.met[receive] || len(ch.Fields) > 0 && receive.Parent() != ch.made.Parent()
+		return !k.met[receive] || isKept && receive.Parent() != ch.made.Parent()
 	}
-	if worst.unread <= size || k.shared || slices.ContainsFunc(ch.receives, unseen) || len(ch.Fields) > 0 && len(ch.receives) == 0 {
+	if worst.unread <= size || k.shared || slices.ContainsFunc(ch.receives, unseen) || isKept && len(ch.receives) == 0 {
 		return nil
 	}
 	problem := "a goroutine sends outside a select, and its channel has more sends than receives and room"
@@ -47,6 +49,21 @@ func (c *checker) checkSends(ch *channel, size int) *Leak {
 	}
 	return c.warningAt(catalog.StuckGoroutine, problem+", on a path that repeats",
 		"Give the channel room for every send, or send in a select beside a context that the receiver cancels.", worst.calls...)
+}
+
+// carrierOf returns the one struct that has the channel in a field, unless that struct may be kept.
+func (c *checker) carrierOf(ch *channel) *code.Aliases {
+	if len(ch.Fields) != 1 {
+		return nil
+	}
+	made, isNew := ch.Fields[0].X.(*ssa.Alloc)
+	if !isNew || made.Parent() != ch.made.Parent() {
+		return nil
+	}
+	if carrier := c.Aliases(made); !carrier.Escapes && len(carrier.Fields) == 0 {
+		return carrier
+	}
+	return nil
 }
 
 // A balance is what a path has done with a channel.
@@ -84,7 +101,9 @@ type counter struct {
 	*channel
 	// involved holds the functions that send or receive, and those that call them.
 	involved, active map[*ssa.Function]bool
-	// met holds the receives that were come to, and shared says that one was on another goroutine.
+	// carrier is the struct with which the channel is passed around, or nil.
+	carrier *code.Aliases
+	// met holds the receives that were come to, and shared says that one was on a sender's goroutine.
 	met    map[ssa.Instruction]bool
 	shared bool
 }
@@ -98,13 +117,15 @@ func (k *counter) involve(fn *ssa.Function, depth int) {
 	}
 }
 
+func (k *counter) carries(v ssa.Value) bool { return k.Has(v) || k.carrier != nil && k.carrier.Has(v) }
+
 // afterMaking returns the worst balance with which the channel is dropped, from the instruction that
 // gives it to a function.
 func (k *counter) afterMaking(start ssa.Instruction, from balance, depth int) balance {
 	worst := balance{unread: drained}
 	p := k.newPaths(start.Block(), false, func(end ssa.Instruction, b balance) {
 		ret, isReturn := end.(*ssa.Return)
-		if !isReturn || !slices.ContainsFunc(ret.Results, k.Has) {
+		if !isReturn || !slices.ContainsFunc(ret.Results, k.carries) {
 			worst = worse(worst, b)
 			return
 		}
@@ -156,7 +177,8 @@ func (k *counter) callEffect(site ssa.CallInstruction, background bool) balance 
 		if !k.involved[fn] || k.active[fn] || !k.isGivenChannel(site, fn) {
 			continue
 		}
-		if b := k.functionEffect(fn, background || starts); worst == nil || b.unread > worst.unread {
+		// A goroutine that only receives stands in for the maker.
+		if b := k.functionEffect(fn, background || starts && k.maySend(fn, maxSendDepth)); worst == nil || b.unread > worst.unread {
 			worst = &b
 		}
 	}
@@ -172,10 +194,25 @@ func (k *counter) callEffect(site ssa.CallInstruction, background bool) balance 
 	return *worst
 }
 
+// maySend reports whether fn, its closures or what they call have a send.
+func (k *counter) maySend(fn *ssa.Function, depth int) bool {
+	for instr := range code.Instructions(fn) {
+		if slices.Contains(k.sends, instr) {
+			return true
+		}
+		if site, ok := instr.(ssa.CallInstruction); ok && depth > 0 && slices.ContainsFunc(slices.Concat(k.Callees(site), fn.AnonFuncs), func(next *ssa.Function) bool {
+			return k.involved[next] && k.maySend(next, depth-1)
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
 // isGivenChannel reports whether a call of fn is about this channel, and not another that fn serves.
 func (k *counter) isGivenChannel(site ssa.CallInstruction, fn *ssa.Function) bool {
-	if slices.ContainsFunc(fn.Params, func(p *ssa.Parameter) bool { return k.Has(p) }) {
-		return slices.ContainsFunc(site.Common().Args, k.Has)
+	if slices.ContainsFunc(fn.Params, func(p *ssa.Parameter) bool { return k.carries(p) }) {
+		return slices.ContainsFunc(site.Common().Args, k.carries)
 	}
 	return fn != k.made.Parent()
 }
@@ -202,13 +239,7 @@ func (k *counter) tellsOfSenders(other ssa.Value) bool {
 	if k.Has(other) {
 		return false
 	}
-	through := func(call *ssa.Call) []ssa.Value {
-		if code.Symbol(&call.Call) == "context.Context.Done" {
-			return receiverOnly(call)
-		}
-		return nil
-	}
-	return slices.ContainsFunc(k.Trace(code.Trace{Caller: k.repeatingCall, Through: through}, other), func(end ssa.Value) bool {
+	return slices.ContainsFunc(k.Trace(code.Trace{Caller: k.repeatingCall, Through: doneOf}, other), func(end ssa.Value) bool {
 		if made, ok := end.(*ssa.MakeChan); ok {
 			ch := k.channelOf(made)
 			return ch.Escapes && made.Parent() == k.made.Parent() ||

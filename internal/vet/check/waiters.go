@@ -22,7 +22,10 @@ var runUntilStopped = catalog.Symbols{
 // checkWaiter reports a go statement that repeats, if its goroutine can return only by way of a
 // context or a stop channel that outlasts the repetitions.
 func (c *checker) checkWaiter(start *ssa.Go) *Leak {
-	w := waiter{checker: c, returns: map[*ssa.Function]bool{}}
+	w := waiter{checker: c, start: start, returns: map[*ssa.Function]bool{}}
+	if c.repeats.Looped(start) && !c.canFinishAfter(start) {
+		w.loop = code.Cycle(start.Block(), nil)
+	}
 	if w.completes(start, maxHandOvers) || w.at == nil {
 		return nil
 	}
@@ -38,6 +41,9 @@ func (c *checker) checkWaiter(start *ssa.Go) *Leak {
 // A waiter works out whether a goroutine can end while the process goes on.
 type waiter struct {
 	*checker
+	start *ssa.Go
+	// loop holds the blocks of the endless loop that starts it, if there is one.
+	loop    map[*ssa.BasicBlock]bool
 	returns map[*ssa.Function]bool
 	// at is where it first waits for what outlasts it.
 	at ssa.Instruction
@@ -88,8 +94,33 @@ func (w *waiter) waitsFor(instr ssa.Instruction, v ssa.Value) bool {
 		return false
 	}
 	lasts, _ := w.outlasts(v)
+	lasts = lasts || w.loop != nil && w.isFromOutsideTheLoop(v)
 	if lasts && w.at == nil {
 		w.at = instr
 	}
 	return lasts
+}
+
+// isFromOutsideTheLoop reports whether v tells of a context that the loop's function has before the
+// loop begins. However soon that ends, it outlasts every turn.
+func (w *waiter) isFromOutsideTheLoop(v ssa.Value) bool {
+	fn, outside := w.start.Parent(), false
+	ends := w.Trace(code.Trace{Through: doneOf, Visit: func(v ssa.Value) bool {
+		_, isParameter := v.(*ssa.Parameter)
+		call, _ := code.CallOf(v)
+		if v.Parent() == fn && code.IsContext(v.Type()) && (isParameter || call != nil && !w.loop[call.Block()]) {
+			outside = true
+			return false
+		}
+		return true
+	}}, v)
+	return outside && len(ends) == 0
+}
+
+// doneOf leads a trace from a context's channel to the context.
+func doneOf(call *ssa.Call) []ssa.Value {
+	if code.Symbol(&call.Call) == "context.Context.Done" {
+		return receiverOnly(call)
+	}
+	return nil
 }

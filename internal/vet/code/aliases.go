@@ -6,7 +6,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// Aliases are the values that may be one and the same channel or context: through variables, the
+// Aliases are the values that may be one and the same channel, context or pointer: through variables, the
 // user's fields, parameters and results.
 type Aliases struct {
 	program *Program
@@ -69,7 +69,7 @@ func (a *Aliases) use(v ssa.Value, use ssa.Instruction) {
 		a.Escapes = a.Escapes || use.X == v
 	case *ssa.Select:
 		a.Escapes = a.Escapes || slices.ContainsFunc(use.States, func(s *ssa.SelectState) bool { return s.Send == v })
-	case *ssa.UnOp, *ssa.BinOp:
+	case *ssa.UnOp, *ssa.BinOp, *ssa.FieldAddr:
 	default:
 		a.Escapes = true
 	}

@@ -82,8 +82,20 @@ tentative:
       - go.opentelemetry.io/otel/metric.WithFloat64Callback
   - what: runs whenever an informer lists or watches again
     scoped: true
+    signatures:
+      - name: Watch
+        takes: [k8s.io/apimachinery/pkg/apis/meta/v1.ListOptions]
+        gives: k8s.io/apimachinery/pkg/watch.Interface
+      - name: WatchWithContext
+        takes: [context.Context, k8s.io/apimachinery/pkg/apis/meta/v1.ListOptions]
     fields:
       - k8s.io/client-go/tools/cache.ListWatch
+  - what: runs for every outgoing request
+    scoped: true
+    signatures:
+      - {name: RoundTrip, takes: [net/http.Request]}
+      - {name: GetRequestMetadata, takes: [context.Context, ""]}
+      - {name: ExportSpans, takes: [context.Context, ""]}
   - what: is registered with a library, which calls it back
     scoped: true
     called_back_by: ^((Must)?Register|(Add|Register|Set)\w*(Handler|Callback|Check|Checks|Listener|Observer|Job)|\w*Subscribe)$
