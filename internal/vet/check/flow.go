@@ -21,7 +21,8 @@ type flow struct {
 	of      site
 	holders map[ssa.Value]bool
 	queue   []ssa.Value
-	// carriers are the fields that it was stored in. No other field of a holder has it.
+	// carriers are the fields that it was stored in. No other field of a holder has it, but for what a
+	// library's struct embeds, which may have its release.
 	carriers map[*types.Var]bool
 	// waiting holds the selections from holders of fields that are no carriers yet.
 	waiting map[*types.Var][]ssa.Value
@@ -122,7 +123,7 @@ func (f *flow) use(holder ssa.Value, use ssa.Instruction) {
 		if types.IsInterface(use.Type()) && code.Converted(use) == holder && f.isForeign(holder) {
 			f.boxed = append(f.boxed, holder.Type())
 		}
-		if field, _ := code.Field(use); field != nil && !f.carriers[field] {
+		if field, _ := code.Field(use); field != nil && !f.carriers[field] && (!field.Embedded() || f.Owns(field.Pkg())) {
 			f.waiting[field] = append(f.waiting[field], use)
 		} else if field != nil || code.Container(use) == holder || code.Converted(use) == holder {
 			f.hold(use)
@@ -231,8 +232,9 @@ func (f *flow) call(holder ssa.Value, site ssa.CallInstruction) {
 			}
 		}
 	case receiver == holder:
-		// A method's result is something else, such as a response, unless it is a stream of events.
-		if result := code.Result(site, 0); result != nil && isChannel(result.Type()) {
+		// A method's result is something else, such as a response, unless it is a stream of events or
+		// a wrapper gives the resource back.
+		if result := code.Result(site, 0); result != nil && (isChannel(result.Type()) || f.isResourceType(result) && !f.isResourceType(holder)) {
 			f.hold(result)
 		}
 	case receiver != nil && isStore(name):
@@ -243,6 +245,11 @@ func (f *flow) call(holder ssa.Value, site ssa.CallInstruction) {
 		}
 		f.hold(code.Result(site, 0))
 	}
+}
+
+func (f *flow) isResourceType(v ssa.Value) bool {
+	call, ok := f.of.Instruction.(*ssa.Call)
+	return ok && call.Call.Signature().Results().Len() > 0 && types.Identical(v.Type(), call.Call.Signature().Results().At(0).Type())
 }
 
 // isForeign reports whether a holder is a library's value: its type is a library's and no interface, or

@@ -23,6 +23,7 @@ type objects struct {
 	Joins     catalog.Symbols `yaml:"joins"`
 	Transient []string        `yaml:"transient"`
 	Endings   []string        `yaml:"transient_endings"`
+	Deployed  []string        `yaml:"deployed"`
 }
 
 func (o objects) comeAndGo(kind string) bool {
@@ -39,8 +40,6 @@ type identity struct {
 	kind string
 	// lasting says that the name is that of a kind whose objects seldom go.
 	lasting bool
-	// requested says that it is that of the object which is being reconciled.
-	requested bool
 }
 
 func (i identity) String() string {
@@ -70,7 +69,7 @@ type identifier struct {
 func (d *identifier) in(values ...ssa.Value) identity {
 	var found identity
 	note := func(id identity) {
-		if id.part != "" && (found.part == "" || found.lasting && !found.requested || !id.lasting) {
+		if id.part != "" && (found.part == "" || !id.lasting) {
 			found = id
 		}
 	}
@@ -113,7 +112,8 @@ func isRangeKey(v ssa.Value) bool {
 func (d *identifier) readBy(v ssa.Value) identity {
 	_, from := code.Field(v)
 	symbol := code.FieldName(v)
-	if call, _ := code.CallOf(v); call != nil && len(code.Arguments(&call.Call)) > 0 {
+	// Of a namespace and a name, the first is no identity.
+	if call, index := code.CallOf(v); call != nil && len(code.Arguments(&call.Call)) > 0 && index == max(0, call.Call.Signature().Results().Len()-2) {
 		symbol, from = code.Symbol(&call.Call), code.Arguments(&call.Call)[0]
 	}
 	isWholeRequest := d.keys && isRequest(v)
@@ -131,11 +131,11 @@ func (d *identifier) readBy(v ssa.Value) identity {
 		found.part = "UID"
 	}
 	for _, object := range d.objectsBehind(from) {
-		found.kind, found.requested = kindOf(object.Type()), isRequest(object)
-		if found.requested {
+		if found.kind = kindOf(object.Type()); isRequest(object) {
 			found.kind = d.fetchedBy(object.Parent(), maxHandOvers)
 		}
-		found.lasting = found.part == "name" && found.kind != "" && !d.objects.comeAndGo(found.kind)
+		found.lasting = found.part == "name" && found.kind != "" && !d.objects.comeAndGo(found.kind) &&
+			(!d.keys || !slices.Contains(d.objects.Deployed, found.kind))
 		// An object that is fetched by name has no more names than what asks for it.
 		if get := fetchOf(object); get != nil && d.keys && found.part == "name" && !d.seen[get] {
 			d.seen[get] = true

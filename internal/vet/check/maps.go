@@ -13,8 +13,7 @@ import (
 )
 
 // growingMaps reports each lasting map that repeating code writes under an object's name or UID, if
-// no code deletes from it or replaces it. Guards do not count, since each new key passes them. The name
-// of an object that seldom goes counts only in that object's own reconciler.
+// no code deletes from it or replaces it. Guards do not count, since each new key passes them.
 func (c *checker) growingMaps() []Leak {
 	var leaks []Leak
 	var settled map[code.Cell]bool
@@ -24,7 +23,7 @@ func (c *checker) growingMaps() []Leak {
 			continue
 		}
 		cells := c.cellsBehind(table)
-		if len(cells) == 0 || !c.areLasting(cells) {
+		if len(cells) == 0 || !c.areLasting(cells) || c.endsWithItsLoop(instr, cells) {
 			continue
 		}
 		if settled == nil {
@@ -34,7 +33,7 @@ func (c *checker) growingMaps() []Leak {
 			continue
 		}
 		id := c.keyIdentityIn(key)
-		if id.part == "" || id.lasting && !id.requested {
+		if id.part == "" || id.lasting {
 			continue
 		}
 		maps.Copy(settled, cells) // One finding for each map.
@@ -78,6 +77,10 @@ func (c *checker) isMadeAnew(table ssa.Value) bool {
 func (c *checker) cellsBehind(tables ...ssa.Value) map[code.Cell]bool {
 	cells := map[code.Cell]bool{}
 	c.Trace(code.Trace{Visit: func(v ssa.Value) bool {
+		// The values of a map are not that map, though a map of maps is one place.
+		if !mayHaveTable(v.Type()) {
+			return false
+		}
 		switch v.(type) {
 		case *ssa.Field, *ssa.FieldAddr, *ssa.Global, *ssa.MakeMap:
 			cells[c.CellOf(v)] = true
@@ -86,26 +89,30 @@ func (c *checker) cellsBehind(tables ...ssa.Value) map[code.Cell]bool {
 				cells[c.CellOf(v)] = true
 			}
 		}
-		// The values of a map are not that map, though a map of maps is one place.
 		_, isMade := v.(*ssa.MakeMap)
-		_, isField := v.(*ssa.FieldAddr)
-		return !isMade && (isField || !isBasic(v.Type()))
+		return !isMade
 	}}, tables...)
 	return cells
 }
 
-func isBasic(t types.Type) bool {
-	basic, ok := t.Underlying().(*types.Basic)
-	return ok && basic.Kind() != types.Invalid
+// mayHaveTable reports whether a map may be read from a value of type t without a field.
+func mayHaveTable(t types.Type) bool {
+	switch inner := t.Underlying().(type) {
+	case *types.Pointer:
+		return isTable(t) || isTable(inner.Elem())
+	case *types.Slice:
+		return isTable(inner.Elem())
+	case *types.Tuple:
+		return true
+	case *types.Basic:
+		return inner.Kind() == types.Invalid // the iterator of a range statement
+	}
+	return isTable(t)
 }
 
 // areLasting reports whether all the places of a map outlive a repetition: globals, fields of structs
 // that only start-up code makes, and maps that are made once.
 func (c *checker) areLasting(cells map[code.Cell]bool) bool {
-	isKept := slices.ContainsFunc(slices.Collect(maps.Keys(cells)), func(cell code.Cell) bool {
-		_, isLocal := cell.Variable.(ssa.Instruction)
-		return !isLocal
-	})
 	for cell := range cells {
 		switch variable := cell.Variable.(type) {
 		case *ssa.Global:
@@ -114,7 +121,7 @@ func (c *checker) areLasting(cells map[code.Cell]bool) bool {
 			}
 		case ssa.Instruction:
 			// Behind a guard, it is made once only if it goes into a field or a global.
-			if c.repeats.Repeats(variable) || !isKept && c.mayRepeat.Repeats(variable) {
+			if c.repeats.Repeats(variable) || areLocal(cells) && c.mayRepeat.Repeats(variable) {
 				return false
 			}
 		default:
@@ -124,6 +131,20 @@ func (c *checker) areLasting(cells map[code.Cell]bool) bool {
 		}
 	}
 	return true
+}
+
+func areLocal(cells map[code.Cell]bool) bool {
+	for cell := range cells {
+		if _, isLocal := cell.Variable.(ssa.Instruction); !isLocal {
+			return false
+		}
+	}
+	return true
+}
+
+// endsWithItsLoop reports whether a map is a variable of a loop that finishes, as a wait for a state does.
+func (c *checker) endsWithItsLoop(write ssa.Instruction, cells map[code.Cell]bool) bool {
+	return areLocal(cells) && c.mayRepeat.Looped(write) && c.canFinishAfter(write)
 }
 
 // isInPassingStruct reports whether a field's struct is data, or is of a type that repeating code makes.

@@ -21,8 +21,6 @@ keys:
   - k8s.io/client-go/tools/cache.DeletionHandlingMetaNamespaceKeyFunc
   - k8s.io/client-go/tools/cache.MetaObjectToName
   - k8s.io/client-go/tools/cache.SplitMetaNamespaceKey
-  - k8s.io/client-go/util/workqueue.Interface.Get
-  - k8s.io/client-go/util/workqueue.TypedInterface.Get
 
 # The functions whose result holds their arguments' text.
 joins: [fmt.Sprint..., strings.Join, strings.ToLower, strings.Replace..., path.Join]
@@ -35,3 +33,6 @@ transient: [ReplicaSet, EndpointSlice, Event, Lease, Secret, ConfigMap, Node, Pe
 transient_endings:
   [Pod, Job, Revision, Machine, Attachment, Claim, Request, Run, Runner, Workflow, Workload, Build, Execution, Session,
    Backup, Restore, Snapshot]
+
+# The types that come and go with applications. That is enough for a warning about a map.
+deployed: [Namespace, Deployment, StatefulSet, DaemonSet, Service, Endpoints, Ingress, ServiceAccount]

@@ -106,6 +106,8 @@ type counter struct {
 	// met holds the receives that were come to, and shared says that one was on a sender's goroutine.
 	met    map[ssa.Instruction]bool
 	shared bool
+	// inConsumer says that the paths are those of a goroutine that only receives.
+	inConsumer bool
 }
 
 func (k *counter) involve(fn *ssa.Function, depth int) {
@@ -178,9 +180,12 @@ func (k *counter) callEffect(site ssa.CallInstruction, background bool) balance 
 			continue
 		}
 		// A goroutine that only receives stands in for the maker.
-		if b := k.functionEffect(fn, background || starts && k.maySend(fn, maxSendDepth)); worst == nil || b.unread > worst.unread {
+		sends, was := background || starts && k.maySend(fn, maxSendDepth), k.inConsumer
+		k.inConsumer = was || starts && !sends
+		if b := k.functionEffect(fn, sends); worst == nil || b.unread > worst.unread {
 			worst = &b
 		}
+		k.inConsumer = was
 	}
 	if worst == nil {
 		return balance{}
@@ -257,7 +262,11 @@ func (k *counter) tellsOfSenders(other ssa.Value) bool {
 }
 
 // followsSenders reports whether instr is in a sender's function, or in another goroutine's that waits.
+// A consumer that the maker tells to stop is taken to be told in good time.
 func (k *counter) followsSenders(instr ssa.Instruction) bool {
+	if k.inConsumer && code.Outermost(instr.Parent()) == code.Outermost(k.made.Parent()) {
+		return true
+	}
 	for fn := instr.Parent(); fn != nil && fn != k.made.Parent(); fn = fn.Parent() {
 		if k.involved[fn] && !slices.ContainsFunc(k.receives, func(receive ssa.Instruction) bool { return receive.Parent() == fn }) {
 			return true
