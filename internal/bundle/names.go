@@ -58,5 +58,6 @@ var measureNames = map[string]evidence.Measure{
 	"allocated_bytes":   evidence.AllocatedBytes,
 	"allocated_objects": evidence.AllocatedObjects,
 	"goroutines":        evidence.GoroutineCount,
+	"summed_bytes":      evidence.SummedBytes,
 	"duration":          evidence.Duration,
 }

@@ -26,7 +26,7 @@ func mustLookup(t *testing.T, kind Kind) *Entry {
 }
 
 func TestKindsThatTheEngineNamesHaveEntries(t *testing.T) {
-	for _, kind := range []Kind{StuckGoroutine, UnboundedGrowth, MetricCardinality, MemoryLimit, Spike, BoundedCache} {
+	for _, kind := range []Kind{StuckGoroutine, UnboundedGrowth, MetricCardinality, MemoryLimit, Spike, BoundedCache, LargeSites, Zombies} {
 		if got := mustLookup(t, kind).Kind; got != kind {
 			t.Errorf("Lookup(%s) gave %s", kind, got)
 		}

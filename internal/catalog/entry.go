@@ -14,6 +14,8 @@ const (
 	MemoryLimit       Kind = "memory-limit"
 	Spike             Kind = "spike"
 	BoundedCache      Kind = "bounded-cache"
+	LargeSites        Kind = "large-sites"
+	Zombies           Kind = "zombies"
 )
 
 // The kinds that lie with the cluster or a client, and not with a function.
@@ -111,6 +113,8 @@ type Signs struct {
 	Related Symbols `yaml:"related"`
 	// Row matches a function in a table that has no stacks. Heap signs match there too.
 	Row Symbols `yaml:"row"`
+	// Together are rows that are a sign only if the table has them all, at about one size.
+	Together Symbols `yaml:"together"`
 	// Holder matches a type near the end of the path to the memory that this cause keeps.
 	Holder TypeNames `yaml:"holder"`
 	// Metric names the metrics whose value climbs.

@@ -43,6 +43,7 @@ func (a *Answer) findings() []Finding {
 		f.addSites(result.Risk, a.Look.Proven())
 	}
 	f.addSites(result.Note, a.Look.ObjectRows())
+	f.addLargest()
 	f.addLeads()
 	roles := []result.Role{result.Cause, result.Risk, result.Note}
 	slices.SortStableFunc(f.list, func(x, y Finding) int { return slices.Index(roles, x.Role) - slices.Index(roles, y.Role) })
@@ -137,11 +138,10 @@ func (f *findings) addAreas(r *verdict.Run) {
 // addFaults adds faults as risks. The first is the cause of a danger that nothing else explains.
 func (f *findings) addFaults(r *verdict.Run) {
 	for _, fault := range r.Faults() {
-		found := Finding{Role: result.Risk, Entry: f.entry(catalog.MemoryLimit), Fault: &fault}
-		if fault.Kind == verdict.UnboundedVolume {
-			found.Entry = f.entry(catalog.Tmpfs)
-		}
-		if f.Claim.Kind == verdict.AtRisk && !slices.ContainsFunc(f.list, func(have Finding) bool { return have.Role == result.Cause }) {
+		kind, role := fault.Entry()
+		found := Finding{Role: role, Entry: f.entry(kind), Fault: &fault}
+		explains := role == result.Risk && (kind == catalog.Zombies) == (f.Claim.Rule == verdict.Unreaped)
+		if f.Claim.Kind == verdict.AtRisk && explains && !slices.ContainsFunc(f.list, func(have Finding) bool { return have.Role == result.Cause }) {
 			found.Role = result.Cause
 		}
 		if !slices.ContainsFunc(f.list, func(have Finding) bool {
@@ -149,6 +149,16 @@ func (f *findings) addFaults(r *verdict.Run) {
 		}) {
 			f.list = append(f.list, found)
 		}
+	}
+}
+
+// addLargest adds the largest sites, where no site is a cause and the verdict leaves the Go heap in doubt.
+func (f *findings) addLargest() {
+	open := f.Verdict == result.Inconclusive || f.Verdict == result.Suspect && f.Claim.Kind != verdict.Outside
+	if open && !slices.ContainsFunc(f.list, func(have Finding) bool {
+		return have.Site != nil && (have.Role == result.Cause || f.Look.HeapFollowed())
+	}) {
+		f.addSites(result.Note, f.Look.Leads())
 	}
 }
 

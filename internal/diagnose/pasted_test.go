@@ -28,7 +28,7 @@ func tickers(mib float64) *evidence.Table {
 }
 
 func TestAKnownCauseInATableIsSuspectOnlyAtASizeThatMatters(t *testing.T) {
-	diagnoseTables(t, tickers(300)).is(result.Suspect).causes("timer poll").says("caulk record")
+	diagnoseTables(t, tickers(300)).is(result.Suspect).causes("timer poll").says("pprof/heap")
 	if d := diagnoseTables(t, tickers(0.5)).is(result.Inconclusive); len(d.Findings) > 0 {
 		t.Errorf("one sample gives %+v", d.Findings)
 	}
@@ -45,7 +45,7 @@ func TestAllocatedBytesCountsAndCPUTimeMakeNoVerdict(t *testing.T) {
 	} {
 		big := tickers(300)
 		big.Measure = measure
-		diagnoseTables(t, big).is(result.Inconclusive).causes().says(caveat, "caulk record")
+		diagnoseTables(t, big).is(result.Inconclusive).causes().says(caveat, "pprof/heap")
 	}
 }
 

@@ -33,6 +33,8 @@ const (
 	AllocatedBytes
 	AllocatedObjects
 	GoroutineCount
+	// SummedBytes are bytes in use, perhaps added up over moments or pods, so only their shares hold.
+	SummedBytes
 	// Duration is CPU time, or time spent blocked.
 	Duration
 )

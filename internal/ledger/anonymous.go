@@ -9,6 +9,9 @@ import (
 // retainedGoals is how much heap the runtime keeps mapped on purpose, in heap goals.
 const retainedGoals = 1.1
 
+// besideHeap is the most that the runtime has resident, in heaps, with what it maps elsewhere.
+const besideHeap = 1.25
+
 // goParts are the runtime's parts.
 var goParts = []Part{IdleHeap, Garbage, Metadata, Stacks, LiveHeap}
 
@@ -33,6 +36,9 @@ func (b *books) addAnonymous(live float64) {
 	}
 	if b.has(evidence.RuntimeMapped, evidence.HeapReleased) {
 		b.addNative(rest)
+	} else if heap, ok := b.get(evidence.HeapResident); ok && rest > besideHeap*heap-runtime {
+		b.Parts[Anonymous] = max(math.Round(besideHeap*heap)-runtime, 0)
+		b.Parts[Native] = rest - b.Parts[Anonymous]
 	} else {
 		b.Parts[Anonymous] = rest
 	}

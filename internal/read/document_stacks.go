@@ -35,7 +35,7 @@ func (d *document) findDumps() {
 			p := d.stacksPart(format, samples)
 			p.goVersion = strings.Clone(piece.GoVersion)
 			r := d.addReading(p, piece.From)
-			r.excerpt, r.single = piece.Excerpt, crashed
+			r.excerpt, r.single = piece.Excerpt && len(d.crashes) == 0, crashed
 		}
 		add(FormatGoroutine, piece.Samples)
 		if len(piece.Leaked) > 0 {

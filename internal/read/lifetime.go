@@ -12,7 +12,7 @@ import (
 const (
 	// A process never forgets a stack that it has sampled, whereas another process samples other
 	// rare stacks. So a heap profile that lacks this many stacks of an earlier one, and this share of
-	// them, is of another process. The margin is for stacks that are symbolised in two ways.
+	// them, or the busiest however few, is of another process. The margin is for stacks that are symbolised in two ways.
 	minLostStacks = 5
 	minLostShare  = 0.1
 	// minTellingStacks is how many stacks a heap profile needs for a later one that has them all to
@@ -37,6 +37,8 @@ type traits struct {
 	Summary
 	slot        slot
 	allocations stackSet
+	// heap is the profile that allocations are from.
+	heap *packedProfile
 	// series is set where the names of the files alternate with others, as those of two pods do.
 	series string
 }
@@ -48,7 +50,7 @@ func split(moments []*moment, found *problems) []*run {
 	for _, m := range moments {
 		t := traits{Summary: m.summary(), slot: m.lead().slot}
 		if heap := m.part(FormatHeap); heap != nil && !heap.profile.fromText {
-			t.allocations = heap.profile.allocations()
+			t.allocations, t.heap = heap.profile.allocations(), heap.profile
 		}
 		if series := m.lead().name.series(); alternating[series] {
 			t.series = series
@@ -80,7 +82,7 @@ func (r *run) add(m *moment, t traits) {
 		t.slot = r.state.slot
 	}
 	if len(t.allocations) == 0 {
-		t.allocations = r.state.allocations
+		t.allocations, t.heap = r.state.allocations, r.state.heap
 	}
 	fill(&t.series, r.state.series)
 	r.moments, r.state = append(r.moments, m), t
@@ -112,7 +114,8 @@ func (t *traits) contradicts(later *traits) bool {
 		return true
 	}
 	if len(later.allocations) > 0 {
-		if lost := t.lostStacks(later); lost >= minLostStacks && float64(lost) >= minLostShare*float64(t.allocations.size()) {
+		lost := t.lostStacks(later)
+		if lost >= minLostStacks && float64(lost) >= minLostShare*float64(t.allocations.size()) || lost > 0 && t.lostBusiest(later) {
 			return true
 		}
 	}
@@ -122,6 +125,17 @@ func (t *traits) contradicts(later *traits) bool {
 // onlyRebuilt reports whether a recorder took a binary that was replaced on disk for a restart.
 func (t *traits) onlyRebuilt(later *traits) bool {
 	return differ(t.BuildID, later.BuildID) && sameStart(&t.Summary, &later.Summary) && t.slot.entry.Run == later.slot.entry.Run
+}
+
+// lostBusiest reports whether later lacks the stacks at which most had been allocated.
+func (t *traits) lostBusiest(later *traits) bool {
+	var lost, all int64
+	for r := range t.heap.rows() {
+		if all += r.allocated; !later.allocations.has(r.stack) {
+			lost += r.allocated
+		}
+	}
+	return lost > all/2
 }
 
 // identifies reports whether something shows that later is of the same process as t.

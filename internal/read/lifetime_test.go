@@ -37,6 +37,10 @@ func TestARestartSplitsTheSeries(t *testing.T) {
 			files: files{"1": heapOf(10, 900), "2": goroutines(20), "3": heapOf(30, 500), "4": heapOf(40, 600)},
 			want:  "h10 g20 | h30 h40",
 		},
+		"the one busy stack is gone": {
+			files: files{"1": heapOf(10, 900), "2": encode(newProfile(heapTypes, 20, sample{stack: "main.other", values: []int64{1, 5000, 1, 20}}))},
+			want:  "h10 | h20",
+		},
 		"the new process has allocated more already": {
 			files: files{"1": heapOfProcess("a", 10), "2": heapOfProcess("a", 20), "3": heapOfProcess("b", 30)},
 			want:  "h10 h20 | h30",

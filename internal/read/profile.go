@@ -63,8 +63,6 @@ func parseProfile(data []byte, table *stackTable) (*part, error) {
 	if format == FormatUnknown || isChange(prof, sampled) {
 		return asTable(prof, sampled, p)
 	}
-	p.doubtIf(prof.DurationNanos > 0 && len(prof.SampleTypes) == 1, "this is a profiler's export of a period, which may add up several moments or pods, "+
-		"so its shares hold but its sizes may be too large; export one moment of one pod, or the average")
 	if !prof.Named && len(prof.Locations) > 0 {
 		p.doubts = append(p.doubts, "the profile has addresses but no function names; "+
 			"add them with: go tool pprof -proto BINARY PROFILE > named.pb.gz")

@@ -40,6 +40,9 @@ func bestType(prof *pprofproto.Profile) (sampleType, error) {
 	switch language := languageOf(prof); {
 	case language != "" && (best >= 0 || has("space")):
 		return sampleType{}, errors.New(notGo(language))
+	case best == 0 && len(prof.SampleTypes) == 1 && prof.DurationNanos > 0:
+		// A profiler's export of a period adds up its moments and pods, unless it was told to average them.
+		return sampleType{name: sampleTypes[0].name, measure: evidence.SummedBytes}, nil
 	case best >= 0:
 		return sampleTypes[best], nil
 	case has("cpu"):

@@ -173,6 +173,7 @@ func TestProfilesOfAPeriodAreUsedForWhatTheyShow(t *testing.T) {
 		fmt.Sprint(evidence.InUseBytes, true, 70.0):      load(heapTypes, 9, 90, 7, 70),
 		fmt.Sprint(evidence.InUseBytes, true, -70.0):     load(heapTypes, 0, 0, -7, -70),
 		fmt.Sprint(evidence.GoroutineCount, true, 5.0):   load([]string{"goroutine"}, 5),
+		fmt.Sprint(evidence.SummedBytes, false, 70.0):    load([]string{"inuse_space"}, 70),
 		fmt.Sprint(evidence.AllocatedBytes, false, 90.0): load([]string{"alloc_space"}, 90),
 	} {
 		if len(e.Lifetimes) > 0 || len(e.Tables) != 1 || fmt.Sprint(e.Tables[0].Measure, e.Tables[0].Diff, e.Tables[0].Rows[0].Flat) != want {
@@ -184,7 +185,6 @@ func TestProfilesOfAPeriodAreUsedForWhatTheyShow(t *testing.T) {
 	if expect(t, e, "h70"); e.Lifetimes[0].Snapshots[0].Heap.Allocated != 0 {
 		t.Error("a period's allocations were taken for the lifetime's")
 	}
-	expect(t, load([]string{"inuse_space"}, 70), "h70", "may add up several moments")
 }
 
 func TestWhatIsNotEvidenceIsNamed(t *testing.T) {

@@ -139,6 +139,8 @@ func (s *stackSet) add(id stackID) {
 	(*s)[word] |= 1 << (id % 64)
 }
 
+func (s stackSet) has(id stackID) bool { return int(id/64) < len(s) && s[id/64]>>(id%64)&1 != 0 }
+
 func (s stackSet) size() int { return s.countMissingFrom(nil) }
 
 func (s stackSet) countMissingFrom(other stackSet) (n int) {

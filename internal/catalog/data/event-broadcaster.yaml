@@ -40,6 +40,9 @@ signs:
     - k8s.io/apimachinery/pkg/watch.(*Broadcaster)....
     - k8s.io/apimachinery/pkg/util/wait...
     - k8s.io/utils/lru...
+  row:
+    - k8s.io/client-go/tools/record.(*eventBroadcasterImpl).StartRecordingToSink
+    - k8s.io/client-go/tools/record.(*eventBroadcasterImpl).StartEventWatcher
   words:
     - NewBroadcaster
   source:

@@ -70,6 +70,10 @@ signs:
     - net/url...
     - golang.org/x/crypto/...
     - golang.org/x/net/...
+  # Each connection has a reader and a writer, at a client or at a server.
+  together:
+    - bufio.NewReaderSize
+    - bufio.NewWriterSize
   words:
     - persistConn
     - dialConn

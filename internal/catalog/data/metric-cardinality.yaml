@@ -36,6 +36,10 @@ signs:
     - github.com/prometheus/client_golang/prometheus.newHistogram
     - github.com/prometheus/client_golang/prometheus.newSummary
     - github.com/prometheus/client_golang/prometheus.makeLabelPairs
+    - go.opentelemetry.io/otel/sdk/metric/internal/aggregate....
+    - go.opentelemetry.io/otel/sdk/metric/exemplar....
+    - go.opentelemetry.io/otel/sdk/metric/internal/exemplar....
+    - go.opencensus.io/stats/view.(*collector).addSample
   holder:
     - prometheus.metricWithLabelValues
   words:

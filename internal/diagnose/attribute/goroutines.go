@@ -2,6 +2,7 @@ package attribute
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/evidence"
@@ -69,7 +70,9 @@ func (t *track) waitsIn() string {
 		return t.names[t.own[0]]
 	}
 	if t.sign == nil && !isRuntime(t.root()) && t.wait() != UnknownWait {
-		at := slices.IndexFunc(t.names, func(name string) bool { return !isRuntime(name) && waits[name] == UnknownWait })
+		at := slices.IndexFunc(t.names, func(name string) bool {
+			return !isRuntime(name) && !strings.HasPrefix(name, "sync.") && waits[name] == UnknownWait
+		})
 		return t.names[max(at, 0)]
 	}
 	return t.landmark()

@@ -96,6 +96,9 @@ func (r *Run) Prominent() []*Site {
 	if table := r.Tables.Heap; table != nil {
 		least := max(siteFloor, prominentShare*measure.TableTotal(table))
 		notes = r.rowSites(Prominent, table, r.matchRows(table, rowSigns, func(m rowMatch) bool { return m.size >= least }))
+		if len(notes) == 0 {
+			notes = r.togetherRows(table, least)
+		}
 	}
 	standing := r.dumps.fromNothing()
 	for _, site := range standing.bySite() {

@@ -20,6 +20,8 @@ type place struct {
 	// sign is the known cause that the stack points to, if any, and signAt the frame that does.
 	sign   *catalog.Entry
 	signAt int
+	// product indexes the deepest frame that is neither the standard library's nor a well-known one's, or is -1.
+	product int
 	// site is the user's deepest function or, if there is none, the goroutine's first.
 	site string
 	// allocated is the bytes allocated here since the process started, or 0 if that is unknown.
@@ -42,6 +44,8 @@ type symbol struct {
 	// decodes marks a sign that holds whatever code of the user's runs under it, and dispatches a
 	// function by which a server calls a handler.
 	decodes, dispatches bool
+	// common marks a function of the standard library, or of a well-known one.
+	common bool
 }
 
 func (r *Run) newSurvey(signs func(*catalog.Entry) catalog.Symbols) *survey {
@@ -56,6 +60,7 @@ func (s *survey) symbol(function string) symbol {
 	if !ok {
 		sym.name = catalog.Normalize(function)
 		sym.dispatches = s.known.Dispatches(sym.name)
+		sym.common = s.known.IsStandard(packageOf(sym.name)) || s.known.IsLibrary(packageOf(sym.name))
 		for _, entry := range s.known.Entries() {
 			if s.signs(entry).Match(sym.name) {
 				sym.sign, sym.decodes = entry, entry.Signs.Decoding.Match(sym.name)
@@ -91,6 +96,7 @@ func (s *survey) place(stack *evidence.Stack) *place {
 	for len(p.own) > 1 && p.own[0] > 0 && wraps(p.names[p.own[0]], p.names[p.own[0]-1]) {
 		p.own = p.own[1:]
 	}
+	p.product = slices.IndexFunc(p.frames, func(f evidence.Frame) bool { return !s.symbol(f.Function).common })
 	if i := p.deepest(); i >= 0 {
 		p.site = scope(p.names[i])
 	}
@@ -215,13 +221,16 @@ func isRuntime(function string) bool {
 }
 
 // landmark names the function that best tells a reader what the stack is: its sign, else the
-// library call that the user's code makes, else the deepest call outside the runtime.
+// library call that the user's code makes, else the deepest call outside common libraries or the runtime.
 func (p *place) landmark() string {
 	if p.sign != nil {
 		return p.names[p.signAt]
 	}
 	if len(p.own) > 0 && p.own[0] > 0 && !isRuntime(p.names[p.own[0]-1]) {
 		return p.names[p.own[0]-1]
+	}
+	if len(p.own) == 0 && p.product >= 0 {
+		return p.names[p.product]
 	}
 	if i := slices.IndexFunc(p.names, func(name string) bool { return !isRuntime(name) }); i >= 0 {
 		return p.names[i]

@@ -62,8 +62,8 @@ func (r *Run) dominantRow(table *evidence.Table, kind catalog.Kind, enough func(
 			best = []evidence.Row{row}
 		}
 	}
-	for _, row := range table.Rows {
-		if best == nil && (enough(row.Flat) || kind == catalog.StuckGoroutine && enough(row.Cum)) && !isRuntime(row.Function) {
+	for _, row := range r.tellingFirst(table.Rows) {
+		if best == nil && (enough(row.Flat) || kind == catalog.StuckGoroutine && enough(row.Cum)) {
 			best = []evidence.Row{row}
 		}
 	}
@@ -101,6 +101,11 @@ func (r *Run) heapRows() []*Site {
 			matches = append(unknown, matches...)
 		}
 	}
+	if len(matches) == 0 || matches[0].entry.Kind == catalog.UnboundedGrowth {
+		if sites := r.togetherRows(table, max(standingBytes, standingShare*judge.totalBytes)); len(sites) > 0 {
+			return sites
+		}
+	}
 	return r.rowSites(HeapRows, table, matches)
 }
 
@@ -112,9 +117,29 @@ func (r *Run) diffRows() []*Site {
 	enough := func(size float64) bool { return size >= max(2*pairBytes, pairShare*table.Total) }
 	matches := r.matchRows(table, rowSigns, func(m rowMatch) bool { return enough(2 * m.size) })
 	if len(matches) == 0 {
+		// One function that leads to most of the growth says more than the largest of its parts.
+		matches = r.dominantRow(table, catalog.UnboundedGrowth, func(size float64) bool { return enough(size) && size >= majority*netGrowth(table) })
+	}
+	if len(matches) == 0 {
 		matches = r.dominantRow(table, catalog.UnboundedGrowth, enough)
 	}
 	return r.rowSites(DiffRows, table, matches)
+}
+
+func netGrowth(table *evidence.Table) (sum float64) {
+	for _, row := range table.Rows {
+		sum += row.Flat
+	}
+	return sum
+}
+
+// togetherRows returns the causes whose rows are a sign only together, where those hold enough.
+func (r *Run) togetherRows(table *evidence.Table, least float64) []*Site {
+	const alike = 1.5
+	matches := r.matchRows(table, func(e *catalog.Entry) catalog.Symbols { return e.Signs.Together }, func(m rowMatch) bool {
+		return len(m.rows) == len(m.entry.Signs.Together) && m.size >= least && m.rows[0].Flat <= alike*m.rows[len(m.rows)-1].Flat
+	})
+	return r.rowSites(Buffers, table, matches)
 }
 
 const (
@@ -152,16 +177,22 @@ func (r *Run) goroutineRows() []*Site {
 	return r.rowSites(GoroutineRows, table, matches)
 }
 
-// ObjectRows returns the known causes that have a good part of the objects in a table of counts.
-func (r *Run) ObjectRows() []*Site {
-	const manyObjects = 100_000
-	table := r.Tables.Objects
-	if table == nil {
-		return nil
+// ObjectRows returns the known causes that have a good part of a table of counts and, where there is
+// no table of the heap, the known leaks that have a good part of what was allocated.
+func (r *Run) ObjectRows() (sites []*Site) {
+	const manyObjects, someObjects = 100_000, 10_000
+	if table := r.Tables.Objects; table != nil {
+		total := measure.TableTotal(table)
+		sites = r.rowSites(ObjectRows, table, r.matchRows(table, rowSigns, func(m rowMatch) bool {
+			return m.size >= min(max(manyObjects, knownShare*total), max(someObjects, prominentShare*total))
+		}))
 	}
-	return r.rowSites(ObjectRows, table, r.matchRows(table, rowSigns, func(m rowMatch) bool {
-		return m.size >= max(manyObjects, knownShare*measure.TableTotal(table))
-	}))
+	if table := r.Tables.Allocated; table != nil && len(sites) == 0 && !r.Profiled() {
+		sites = r.rowSites(AllocatedRows, table, r.matchRows(table, rowSigns, func(m rowMatch) bool {
+			return m.size >= prominentShare*measure.TableTotal(table) && (m.entry.Class == catalog.Leak || table.Measure == evidence.SummedBytes)
+		}))
+	}
+	return sites
 }
 
 // Rows are those of a table that make up a site.
@@ -181,12 +212,12 @@ func (r *Run) rowSites(basis Basis, table *evidence.Table, matches []rowMatch) [
 		l.Advice, _ = m.entry.Advise(r.code.Versions())
 		if basis == GoroutineRows {
 			l.Goroutines = m.size
-		} else if basis != ObjectRows {
+		} else if basis != ObjectRows && basis != AllocatedRows {
 			l.Bytes = m.size
 		}
 		if l.Culprit != nil {
 			l.Culprit.Allocator = m.entry.Kind == catalog.UnboundedGrowth
-		} else if row, ok := r.largestOwnRow(table); ok && m.entry.Class == catalog.Leak && row.Cum > row.Flat { // only a caller can lead to it
+		} else if row, ok := r.largestOwnRow(table); ok && m.entry.Class == catalog.Leak && row.Cum-row.Flat >= knownShare*m.size { // only a caller can lead to it
 			l.Rows.Own = &row
 		}
 		if m.entry.Kind == catalog.InformerCache {
@@ -197,13 +228,11 @@ func (r *Run) rowSites(basis Basis, table *evidence.Table, matches []rowMatch) [
 	return sites
 }
 
-// rowCulprit follows a row's callers to the user's code. Without callers it takes a row of the
-// user's whose cumulative figure fits the match's, since that may lie on the same stacks.
-func (r *Run) rowCulprit(table *evidence.Table, m rowMatch) *result.Culprit {
-	row := m.rows[0]
+// ownCaller follows a row's largest callers to the user's code. It returns nil if they do not lead there.
+func (r *Run) ownCaller(table *evidence.Table, row evidence.Row) *evidence.Frame {
 	for range len(table.Rows) + 1 { // calls may go round in a circle
 		if r.ownsRow(row.Frame) {
-			return &result.Culprit{Frame: row.Frame, Likely: true}
+			return &row.Frame
 		}
 		if len(row.Callers) == 0 {
 			break
@@ -214,11 +243,25 @@ func (r *Run) rowCulprit(table *evidence.Table, m rowMatch) *result.Culprit {
 			row = table.Rows[i]
 		}
 	}
+	return nil
+}
+
+// rowCulprit follows a row's callers to the user's code. Without callers it takes the row of the user's
+// that is nearest to the call that acquires the resource, going by their cumulative figures.
+func (r *Run) rowCulprit(table *evidence.Table, m rowMatch) *result.Culprit {
+	if caller := r.ownCaller(table, m.rows[0]); caller != nil {
+		return &result.Culprit{Frame: *caller, Likely: true}
+	}
 	if m.entry.Class != catalog.Leak {
 		return nil
 	}
 	// A caller holds at least what its callee does, so the smallest that fits is the deepest.
 	const least, most = 0.8, 2
+	for _, row := range table.Rows {
+		if m.entry.Signs.Acquire.Match(catalog.Normalize(row.Function)) {
+			m.size = max(m.size, row.Cum)
+		}
+	}
 	fits := slices.DeleteFunc(slices.Clone(table.Rows), func(row evidence.Row) bool {
 		return row.Cum-row.Flat < least*m.size || row.Cum > most*m.size || !r.ownsRow(row.Frame)
 	})
@@ -226,16 +269,21 @@ func (r *Run) rowCulprit(table *evidence.Table, m rowMatch) *result.Culprit {
 		return nil
 	}
 	deepest := slices.MinFunc(fits, func(x, y evidence.Row) int {
-		return cmp.Or(cmp.Compare(x.Cum, y.Cum), cmp.Compare(exported(x.Function), exported(y.Function)))
+		return cmp.Or(cmp.Compare(x.Cum, y.Cum), cmp.Compare(outerness(x.Function), outerness(y.Function)))
 	})
 	return &result.Culprit{Frame: deepest.Frame, Likely: true}
 }
 
-// exported is 1 for an exported function and 0 for another. Of two with equal figures, the exported
-// one is more likely the caller.
-func exported(function string) int {
+// outerness orders functions with equal figures, which pprof lists by name. An entry point calls the
+// others, and an exported function more likely calls an unexported one than the reverse.
+func outerness(function string) int {
 	name := declared(function)
-	if token.IsExported(name[strings.LastIndex(name, ".")+1:]) {
+	switch name = name[strings.LastIndex(name, ".")+1:]; {
+	case slices.Contains([]string{"main", "Run", "Start", "ServeHTTP"}, name), strings.HasPrefix(name, "Reconcile"):
+		return 3
+	case strings.HasPrefix(name, "reconcile"), strings.HasPrefix(name, "sync"), name == "run":
+		return 2
+	case token.IsExported(name):
 		return 1
 	}
 	return 0

@@ -41,6 +41,12 @@ const (
 	GoroutineRows
 	ObjectRows
 	Records
+	// Buffers are rows that are a sign only together, and AllocatedRows those of a table of what was ever allocated.
+	Buffers
+	AllocatedRows
+	// Refused is an allocation that ended the program, and Leading are the largest sites where no cause is known.
+	Refused
+	Leading
 )
 
 // A Site is the memory and goroutines that matter for one reason. It becomes one finding.
@@ -75,6 +81,7 @@ type Site struct {
 	// Rows is set where it comes from a table, and HeldBy where the heap was read.
 	Rows   *Rows
 	HeldBy *holders.Holder
+	Leads  *Leads
 
 	// function is the user's function to change, or "" if none is known.
 	function         string

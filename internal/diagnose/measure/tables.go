@@ -13,6 +13,8 @@ import (
 type Tables struct {
 	// Heap, Diff, Goroutines and Objects are each the largest profile of its kind, merged from its views, or nil.
 	Heap, Diff, Goroutines, Objects *evidence.Table
+	// Allocated is the largest of those whose sizes say nothing of the heap's, or nil.
+	Allocated *evidence.Table
 	// Heaps counts the different heap profiles.
 	Heaps int
 	// Limits say what the tables are not.
@@ -35,6 +37,7 @@ const (
 	PerhapsOfAllocations
 	Untyped
 	OfCounts
+	Summed
 	Filtered
 	// Unordered tables are of several profiles with no times, and Ordered ones are taken to be of one process.
 	Unordered
@@ -51,7 +54,7 @@ const (
 
 func sortTables(all []*evidence.Table) *Tables {
 	t := &Tables{}
-	var heaps, diffs, goroutines, objects []*evidence.Table
+	var heaps, diffs, goroutines, objects, allocated []*evidence.Table
 	for _, table := range all {
 		switch measure := measureOf(table); {
 		case measure == evidence.Duration:
@@ -59,8 +62,15 @@ func sortTables(all []*evidence.Table) *Tables {
 		case measure == evidence.AllocatedBytes && table.Measure == evidence.SomeBytes:
 			t.Unused = TableTotal(table)
 			t.limit(LikelyOfAllocations)
+			likely := *table
+			likely.Measure = measure
+			allocated = mergeView(allocated, &likely)
 		case measure == evidence.AllocatedBytes || measure == evidence.AllocatedObjects:
 			t.limit(OfAllocations)
+			allocated = mergeView(allocated, table)
+		case measure == evidence.SummedBytes:
+			t.limit(Summed)
+			allocated = mergeView(allocated, table)
 		case measure == evidence.GoroutineCount:
 			goroutines = mergeView(goroutines, table)
 		case measure == evidence.InUseObjects || measure == evidence.SomeCount:
@@ -73,6 +83,7 @@ func sortTables(all []*evidence.Table) *Tables {
 		}
 	}
 	t.Heap, t.Diff, t.Goroutines, t.Objects = largestTable(heaps), largestTable(diffs), largestTable(goroutines), largestTable(objects)
+	t.Allocated = largestTable(allocated)
 	if t.Heaps = len(heaps); t.Heap == nil {
 		return t
 	}

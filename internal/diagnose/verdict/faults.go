@@ -1,8 +1,10 @@
 package verdict
 
 import (
+	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/ledger"
+	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/trend"
 	"github.com/caulk-dev/caulk/internal/units"
 )
@@ -12,13 +14,18 @@ type FaultKind uint8
 
 // The faults.
 const (
-	NoCollector FaultKind = iota
+	StartUpPeak FaultKind = iota
+	NoCollector
 	TinyLimit
 	GoLimitAbove
 	GoLimitEqual
 	GoLimitUnset
 	WasKilled
 	UnboundedVolume
+	HasZombies
+	// Fragmented and MayBeLazy are only remarks on the heap that holds no object.
+	Fragmented
+	MayBeLazy
 )
 
 // A Fault is one of those in one run.
@@ -45,7 +52,11 @@ func (r *Run) Faults() []Fault {
 		GoLimitAbove: s.Limit > 0 && s.GoLimit > s.Limit,
 		GoLimitEqual: s.Limit > 0 && s.GoLimit == s.Limit,
 		GoLimitUnset: s.GoLimitUnset && !s.GCOff && s.Limit >= tinyLimit && r.headroomThreatens(),
-		WasKilled:    s.Kills > 0,
+		WasKilled:    s.Kills > 0 && !r.DiedAtStart(),
+		StartUpPeak:  r.DiedAtStart(),
+		HasZombies:   r.Zombies() > 0,
+		Fragmented:   r.SpanWaste() > 0,
+		MayBeLazy:    r.LazilyReleased() > 0,
 	} {
 		if holds {
 			found = append(found, Fault{Kind: FaultKind(kind), Run: r})
@@ -59,6 +70,20 @@ func (r *Run) Faults() []Fault {
 		}
 	}
 	return found
+}
+
+// Entry returns the catalogue's kind for a fault, and its role unless it is the cause.
+func (f Fault) Entry() (catalog.Kind, result.Role) {
+	switch f.Kind {
+	case UnboundedVolume:
+		return catalog.Tmpfs, result.Risk
+	case HasZombies:
+		return catalog.Zombies, result.Risk
+	case Fragmented, MayBeLazy:
+		return catalog.RuntimeRetained, result.Note
+	default:
+		return catalog.MemoryLimit, result.Risk
+	}
 }
 
 // headroomThreatens reports whether GOMEMLIMIT would help: the heap with its garbage comes near

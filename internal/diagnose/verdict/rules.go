@@ -14,7 +14,9 @@ import (
 var claimRules = []func(*Run) *Claim{
 	sitesGrow, anonymousGrows, repeats, // growth.go, repeats.go
 	areaGrows, areaIsLarge, // outside.go
+	outOfMemory, killedAtStart, // endings.go
 	nearLimit, gcIsOff, provenStuck, stepped, // risk.go
+	unreaped,                                         // endings.go
 	level,                                            // level.go
 	largeSites, largeRows, largeGauge, unlikeSibling, // large.go
 	unsettled,
@@ -25,6 +27,7 @@ var doubtRules = []func(*Case, *Claim) []Doubt{
 	starting, mayDrain, followsLoad, cycleOrWarmUp, // growth.go
 	usualLevel, outlived, replaced, located, // runs.go
 	stillMoving, blind, couldHide, // level.go
+	neverFell, newborn, // spare.go
 	notCurrent, otherRun, otherProcess, // runs.go
 	cleared, // large.go
 }

@@ -102,6 +102,7 @@ func descriptionEnd(lines []string, from int) int {
 		switch deeper := indentation(lines[i]) > base; {
 		case line == "" && i+1 < len(lines) && indentation(lines[i+1]) > base && first == "Name":
 			// A container's script or last message may hold one.
+		case line == "" && (isElision(lines[i-1]) || i+1 < len(lines) && isElision(lines[i+1])):
 		case line == "", strings.HasPrefix(line, "```"):
 			return i - 1
 		case key == "Name" && !deeper && i+1 < len(lines) && strings.HasPrefix(strings.TrimSpace(lines[i+1]), "Namespace:"):
@@ -111,6 +112,12 @@ func descriptionEnd(lines []string, from int) int {
 		}
 	}
 	return len(lines) - 1
+}
+
+// isElision reports whether a line stands for others that were left out.
+func isElision(line string) bool {
+	mark := strings.Trim(line, " \t[]()<>")
+	return mark != "" && strings.Trim(mark, ".…") == ""
 }
 
 // isSentence tells prose from the lines of a description that have no key: arguments, mounts and columns.

@@ -68,9 +68,9 @@ func (r row) cell(column int) string {
 func FindTables(lines []string, title string, most int) (tables []Table, count int) {
 	left := most
 	for i := 0; i < len(lines) && left >= 0; i++ {
-		t, ok := headed(lines, i, title, &left)
-		if !ok && left >= 0 {
-			t, ok = headless(lines, i, &left)
+		t, ok := headless(lines, i, &left)
+		if !ok {
+			t, ok = headed(lines, i, title, &left)
 		}
 		if ok {
 			i = t.To

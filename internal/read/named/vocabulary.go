@@ -104,13 +104,13 @@ var labels = index(map[field]string{
 
 // headings are the names that mean something only at the head of a column.
 var headings = index(map[field]string{
-	resident:   "rsz",
+	resident:   "rsz ramused",
 	workingSet: "memory mem memoryusage memusage memoryused memused memusagelimit podmemory containermemory",
 	limit:      "limit memorylimit memlimit",
 	zombies:    "zombies",
 	moment:     "t ts timestamp date datetime when day hour hours minute minutes iteration step sample",
 	pid:        "pid",
-	command:    "command cmd comm args process mapping",
+	command:    "command cmd comm args process program mapping",
 	state:      "stat s",
 	pod:        "pod podname name container series",
 	address:    "address",

@@ -111,6 +111,7 @@ func (t teller) tableCaveats() []string {
 			measure.PerhapsOfAllocations: "The table has no Type line and is very large. If it is alloc_space, it says nothing of what is in use.",
 			measure.Untyped:              "The table has no Type line; its bytes are taken to be in use, which is pprof's default.",
 			measure.OfCounts:             "A table has counts and not bytes, so it does not say how much memory that is.",
+			measure.Summed:               "A profile is an export of a period, which may add up many moments and pods, so only its shares were used.",
 			measure.Filtered:             "The table is filtered, so its rows cover only part of the heap.",
 			measure.Unordered:            "The tables are of " + units.Count(float64(tables.Heaps), "profile") + ", of different pods or moments. Only the largest was used.",
 			measure.Ordered:              "A table does not say whether it is of the same process as the others; that is taken for granted.",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/diagnose/measure"
 	"github.com/caulk-dev/caulk/internal/diagnose/verdict"
+	"github.com/caulk-dev/caulk/internal/ledger"
 	"github.com/caulk-dev/caulk/internal/trend"
 	"github.com/caulk-dev/caulk/internal/units"
 )
@@ -60,6 +61,8 @@ func (t teller) open() string {
 		return subject(main) + " " + went(main) + ", but nothing shows that this lasts."
 	case main.Shape == trend.Slowing:
 		return subject(main) + " still grows, but ever more slowly, as a cache that fills does."
+	case !main.Shape.Settled() && main.Len() < 2*trend.MinPoints && main.Growth() > 0:
+		return fmt.Sprintf("%s %s, but %d snapshots are too few to say whether that goes on.", subject(main), went(main), main.Len())
 	case !main.Shape.Settled():
 		return subject(main) + " rose late in the window; it is too soon to say whether that goes on."
 	}
@@ -75,6 +78,8 @@ func (t teller) doubtedLevel(d verdict.Doubt) string {
 	switch d.Rule {
 	case verdict.Creeps:
 		return subject(d.Figure) + " " + went(d.Figure) + steadiness(d.Figure.Series) + ". That is too little to call a leak, and too steady to clear."
+	case verdict.NeverFell:
+		return cmp.Or(when(r.Memory.Now.Scope == ledger.Process, "Resident memory"), "Memory") + " " + went(main) + " and never fell. That is too little to call a leak, and too steady to clear."
 	case verdict.SiteReplaces:
 		return but + "one site grows as fast as others shrink."
 	case verdict.SiteOnlyGrew:

@@ -20,8 +20,12 @@ func advisedGoLimit(limit float64) string {
 func (t teller) fault(f *result.Finding, fault *verdict.Fault) {
 	s := fault.Run.Setup
 	limit := units.Bytes(s.Limit)
+	fix := f.Fix
 	f.Fix = "Set it to " + advisedGoLimit(s.Limit) + "."
 	switch fault.Kind {
+	case verdict.StartUpPeak, verdict.HasZombies, verdict.Fragmented, verdict.MayBeLazy:
+		f.Fix = fix
+		otherFault(f, fault)
 	case verdict.NoCollector:
 		f.Title, f.Fix = "GOGC is off, and no GOMEMLIMIT takes its place", "Unset GOGC, or set GOMEMLIMIT a tenth below the container's limit."
 	case verdict.TinyLimit:
@@ -77,6 +81,8 @@ func killedMessage(kill evidence.Kill) string {
 	line := "the kernel reports an OOM kill involving " + cmp.Or(kill.Process, "a process")
 	if usage, ok := kill.Figures.Get(evidence.Usage); ok && !kill.NodeWide {
 		line += " at " + units.Bytes(usage)
+	} else if anonymous, ok := kill.Figures.Get(evidence.ProcessAnon); ok {
+		line += " at " + units.Bytes(anonymous)
 	}
 	if kill.NodeWide {
 		line += " because the node, and not the container, ran out of memory"

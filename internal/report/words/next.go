@@ -27,7 +27,12 @@ func (t teller) next() []result.Step {
 			steps = append(steps, t.record(cmp.Or(when(split, "Record for longer, to see whether it levels off"), "Record the Go runtime's figures beside the container's"), shortestWatch))
 		}
 	case result.Suspect, result.Inconclusive:
-		steps = append(steps, t.settle())
+		missing := slices.DeleteFunc(t.askForMissing(), func(s result.Step) bool {
+			return slices.ContainsFunc(steps, func(have result.Step) bool { return have.Command == s.Command })
+		})
+		if steps = append(steps, missing...); len(missing) == 0 || t.Run.Followed() {
+			steps = append(steps, t.settle())
+		}
 	case result.Leak:
 		steps = append(steps, t.findCulprit()...)
 	case result.NoLeak:
@@ -56,7 +61,11 @@ func (t teller) readLedger() []result.Step {
 	if t.Verdict == result.Leak || t.Verdict == result.NoLeak || now.Scope == ledger.Process || !lacking {
 		return nil
 	}
-	step := result.Step{Why: "Read the container's memory.stat, which says where the memory is"}
+	return t.readStat("Read the container's memory.stat, which says where the memory is")
+}
+
+func (t teller) readStat(why string) []result.Step {
+	step := result.Step{Why: why}
 	if step.Command = t.exec(`sh -c 'cat /sys/fs/cgroup/memory.stat || cat /sys/fs/cgroup/memory/memory.stat'`); step.Command == "" {
 		return nil
 	}
@@ -93,7 +102,9 @@ func (t teller) lookOutside() []result.Step {
 func (t teller) settle() result.Step {
 	r := t.Run
 	why, seconds := "Record for long enough to show whether memory keeps growing", longerTimes*r.Span()
-	if !r.Timed {
+	if !r.Followed() {
+		return t.record(why, shortestWatch)
+	} else if !r.Timed {
 		return t.record(why, longerTimes*shortestWatch)
 	}
 	if age, _ := r.Age(); t.Claim.Rule == verdict.Steps {
@@ -124,7 +135,7 @@ func (t teller) findCulprit() []result.Step {
 	case r.Unsampled() || r.Coarse():
 		return []result.Step{t.record("Start it with runtime.MemProfileRate at its default, and record again. Until then no profile can name the function", shortestWatch)}
 	case !r.HeapFollowed():
-		return []result.Step{t.record("Take heap and goroutine profiles, to find the function to change", shortestWatch)}
+		return append(t.askForMissing(), t.record("Take heap and goroutine profiles over time, to find the function to change", shortestWatch))
 	}
 	return []result.Step{t.record("None of your code is in the growing stacks yet; record for longer, or name your code with --own", min(longerTimes*t.Look.Span(), longestWatch))}
 }

@@ -18,6 +18,10 @@ func (t teller) site(f *result.Finding, s *attribute.Site) {
 	f.Culprit, f.HeldBy, f.Bytes, f.Goroutines = s.Culprit, s.HeldBy, int64(s.Bytes), int64(s.Goroutines)
 	f.Fix = cmp.Or(s.Advice.Fix, waitFix(s), f.Fix)
 	switch {
+	case s.Leads != nil:
+		leads(f, s.Leads)
+	case s.Basis == attribute.Refused:
+		refused(f, s)
 	case s.Rows != nil:
 		rows(f, s)
 	case s.Basis == attribute.Grew:
@@ -134,7 +138,7 @@ func under(s *attribute.Site) string {
 func parts(s *attribute.Site) string {
 	var each []string
 	for _, part := range s.Parts {
-		each = append(each, units.Bytes(part.Bytes)+" under "+short(part.Function))
+		each = append(each, units.Bytes(part.Bytes)+" under "+cmp.Or(when(s.Culprit == nil && s.Entry.Kind == catalog.UnboundedGrowth, qualified(part.Function)), short(part.Function)))
 	}
 	return when(len(each) > 0 && under(s) == "", "of that, "+strings.Join(each, ", "))
 }
@@ -158,11 +162,16 @@ func rows(f *result.Finding, s *attribute.Site) {
 		size, figure = "at least "+units.Count(s.Goroutines, "goroutine"), units.Number
 	case attribute.ObjectRows:
 		size, figure = units.Percent(s.Share)+" of the objects, of unknown size", units.Number
+	case attribute.AllocatedRows:
+		size, figure = units.Percent(s.Share)+" of a total that is not the heap in use", func(n float64) string { return units.Percent(s.Share * n / s.Rows.Size) }
+	case attribute.Buffers:
+		f.Title = "Much of the heap is the buffers of open connections"
+		f.Fix = "If they are the program's own requests: " + lowerFirst(f.Fix) + " If they are its clients', give the server an IdleTimeout."
 	default:
 	}
 	var names []string
 	for _, row := range s.Rows.Rows[:min(len(s.Rows.Rows), shownLines)] {
-		names = append(names, fmt.Sprintf("%s (%s)", short(row.Function), figure(max(row.Cum, row.Flat))))
+		names = append(names, fmt.Sprintf("%s (%s)", cmp.Or(when(len(s.Entry.Signs.Heap) == 0, qualified(row.Function)), short(row.Function)), figure(max(row.Cum, row.Flat))))
 	}
 	f.Evidence = []string{size + ": " + strings.Join(names, ", ")}
 	if caller := s.Rows.Caller(); caller != "" {

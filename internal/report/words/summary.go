@@ -113,6 +113,9 @@ func (t teller) outside() string {
 
 func (t teller) risk() string {
 	r, killed := t.Run, "The container has been OOM-killed"+times(t.kills())+"."
+	if t.Claim.Rule == verdict.Killed && t.kills() == 1 {
+		killed = "The container was OOM-killed" + killedAt(r) + "."
+	}
 	open := "It does not grow in this window."
 	if !r.Settled() {
 		open = t.open()
@@ -121,6 +124,12 @@ func (t teller) risk() string {
 	case verdict.NearLimit:
 		used := measure.Held(r.Memory.Now) / r.Setup.Limit
 		return sentences(fmt.Sprintf("Memory is at %s of the %s limit.", units.Percent(used), units.Bytes(r.Setup.Limit)), when(t.kills() > 0, killed), open)
+	case verdict.OutOfMemory:
+		return t.crashed()
+	case verdict.KilledAtStart:
+		return t.killedAtStart()
+	case verdict.Unreaped:
+		return "Child processes are not reaped: " + zombies(r) + ". They hold little memory, but use up process IDs."
 	case verdict.GCOff:
 		return "GOGC is off and GOMEMLIMIT is not set, so garbage is never collected. Each sample that caulk takes forces a collection, which hides that growth."
 	case verdict.ProvenStuck:
@@ -166,12 +175,14 @@ func (t teller) level() string {
 // heapSize says how large a heap is that was seen once, and what is largest in it.
 func (t teller) heapSize() string {
 	switch total, top := t.Run.Largest(); {
-	case total == 0 || len(t.Run.Snapshots) > 1:
+	case len(t.Run.Snapshots) > 1:
 		return ""
+	case total == 0:
+		return t.seenOnce()
 	case top.Function == "":
 		return fmt.Sprintf("The heap is about %s; the rows do not show which sites allocated %s of it.", units.Bytes(total), units.Bytes(top.Bytes))
 	default:
-		return fmt.Sprintf("The heap is about %s, of which the largest site, %s, has %s.", units.Bytes(total), short(top.Function), units.Bytes(top.Bytes))
+		return fmt.Sprintf("The heap is about %s, of which the largest site, %s, has %s.", units.Bytes(total), qualified(top.Function), units.Bytes(top.Bytes))
 	}
 }
 
