@@ -63,6 +63,12 @@ func (l Ledger) WorkingSet() (float64, bool) {
 	return l.Total - inactive, l.Scope == WorkingSet || l.Scope == Container && ok
 }
 
+// MayHideTmpfs reports whether the page cache may be tmpfs, as far as the figures tell.
+func (l Ledger) MayHideTmpfs() bool {
+	_, known := l.Parts[Tmpfs]
+	return !known && l.Parts[Cache] > 0 && l.Scope != Process
+}
+
 // Unreclaimable returns the memory that the kernel is known to be unable to take back.
 func (l Ledger) Unreclaimable() float64 {
 	sum, _ := l.Sum(LiveHeap, Garbage, IdleHeap, Stacks, Metadata, Native, Anonymous, Tmpfs, UnreclaimableKernel, Sockets)

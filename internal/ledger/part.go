@@ -17,7 +17,7 @@ const (
 	Native   Part = "native"
 	// Anonymous is the Go runtime's memory and native memory, where Go's own figures are missing.
 	Anonymous Part = "anonymous"
-	// HugePages is anonymous memory that is charged but not mapped: the rest of split huge pages.
+	// HugePages is anonymous memory that is charged but not mapped, such as the rest of split huge pages.
 	HugePages Part = "huge_pages"
 
 	ActiveCache   Part = "page_cache_active"
@@ -46,7 +46,7 @@ func Parts() []Part {
 
 var labels = map[Part]string{
 	Total: "total", LiveHeap: "live heap", Garbage: "garbage, GC headroom", IdleHeap: "idle heap", Stacks: "goroutine stacks",
-	Metadata: "runtime metadata", Native: "native", Anonymous: "Go or native", HugePages: "split huge pages",
+	Metadata: "runtime metadata", Native: "native", Anonymous: "Go or native", HugePages: "anonymous, not mapped",
 	ActiveCache: "page cache, active", InactiveCache: "page cache, inactive", Cache: "page cache", Tmpfs: "tmpfs",
 	ReclaimableKernel: "kernel, reclaimable", UnreclaimableKernel: "kernel, not reclaimable", Kernel: "kernel",
 	Sockets: "sockets", Unexplained: "unexplained",

@@ -55,18 +55,21 @@ var areaNames = map[measure.Quantity]areaName{
 
 func where(a *measure.Area) result.Where { return areaNames[a.Quantity].where }
 
-func areaClaim(rule RuleID, areas []*measure.Area) *Claim {
+func (r *Run) areaClaim(rule RuleID, areas []*measure.Area) *Claim {
 	if len(areas) == 0 {
 		return nil
 	}
 	c := &Claim{Rule: rule, Kind: Outside, Where: where(areas[0]), Figure: areas[0].Trend, Areas: areas}
+	if areas[0].Quantity == measure.HugePages && !r.UsesHugePages() {
+		c.Where = result.Unknown
+	}
 	if c.Figure.Rising() {
 		c.Rate = c.Figure.Slope
 	}
 	return c
 }
 
-func areaGrows(r *Run) *Claim { return areaClaim(AreaGrows, r.GrowingAreas()) }
+func areaGrows(r *Run) *Claim { return r.areaClaim(AreaGrows, r.GrowingAreas()) }
 
 // GrowingAreas returns the areas of the working set that keep growing, fastest first.
 func (r *Run) GrowingAreas() []*measure.Area {
@@ -126,7 +129,7 @@ func areaIsLarge(r *Run) *Claim {
 	if excess < max(farMoreBytes, used/2) && !presses {
 		return nil
 	}
-	return areaClaim(AreaIsLarge, major(areas, func(a *measure.Area) float64 { return a.Now }))
+	return r.areaClaim(AreaIsLarge, major(areas, func(a *measure.Area) float64 { return a.Now }))
 }
 
 // BeyondAnonymous reports whether an area is the remainder of a cgroup whose anonymous memory is known,
@@ -146,6 +149,16 @@ func major(areas []*measure.Area, size func(*measure.Area) float64) []*measure.A
 		}
 	}
 	return kept
+}
+
+// UsesHugePages reports whether a counter has shown any. Without that, they are only a guess at what
+// anonymous memory that is not mapped may be.
+func (r *Run) UsesHugePages() bool {
+	return slices.ContainsFunc(r.Snapshots, func(s *evidence.Snapshot) bool {
+		ofProcess, _ := s.Figures.Get(evidence.ProcessHuge)
+		ofCgroup, _ := s.Figures.Get(evidence.AnonHuge)
+		return ofProcess+ofCgroup > 0
+	})
 }
 
 // AreaKind puts native memory down to huge pages where they can have filled in what the runtime released.

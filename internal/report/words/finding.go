@@ -79,7 +79,14 @@ func (t teller) area(f *result.Finding, r *verdict.Run, a *measure.Area) {
 	if a.Quantity == measure.StackArea {
 		f.Culprit = r.DeepestGoroutines()
 	}
-	if a.Vague() {
+	switch {
+	case a.Quantity == measure.PageCache && r.Memory.Now.MayHideTmpfs():
+		f.Title = "Cached files, or files on tmpfs: the figures do not say which"
+		f.Fix = "First find out which: shmem in the container's memory.stat is the tmpfs, which can cause a kill. The rest is harmless."
+	case a.Quantity == measure.HugePages && !r.UsesHugePages():
+		f.Title = "Anonymous memory that no process maps; huge pages are only a guess"
+		f.Fix = "First find out whether the node has transparent huge pages on. If it has not, look for swap cache, or memory that a driver has pinned."
+	case a.Vague():
 		f.Title = "Memory that is no Go object: native code, mapped files or the runtime's own"
 		f.Fix = "First find out which: the program's whole /metrics gives the runtime's part. What is left is C code's, or mapped."
 	}
@@ -88,16 +95,17 @@ func (t teller) area(f *result.Finding, r *verdict.Run, a *measure.Area) {
 // areaRemark says what the figures leave open about an area, or what it means for a kill.
 func areaRemark(r *verdict.Run, a *measure.Area) string {
 	now := r.Memory.Now
-	_, tmpfsKnown := now.Parts[ledger.Tmpfs]
 	switch q := a.Quantity; {
 	case q == measure.InactiveCache:
 		return "it is outside the working set, and the kernel reclaims it before any kill"
-	case q == measure.PageCache && !tmpfsKnown && now.Parts[ledger.Cache] > 0:
+	case q == measure.PageCache && now.MayHideTmpfs():
 		return "the figures do not say how much of it is tmpfs, which the kernel cannot reclaim"
 	case q == measure.KernelMemory && now.KernelInferred:
 		return "inferred, as usage less anonymous memory and page cache; it is mostly reclaimable slab, which raises the working set but causes no kill"
 	case q == measure.KernelMemory && now.Parts[ledger.Kernel] > 0:
 		return "cgroup v1 does not say how much is reclaimable; such growth mostly is, and then raises the working set but causes no kill"
+	case q == measure.HugePages && !r.UsesHugePages():
+		return "split huge pages leave such memory, but no counter shows that any are in use"
 	case q == measure.HugePages:
 		return "it raises the working set; the kernel splits and frees such pages only under pressure"
 	case a.Reclaimable && !a.Vague():

@@ -25,7 +25,7 @@ var quantities = map[measure.Quantity]struct{ label, subject string }{
 	measure.StackArea:           {"", "Goroutine stack memory"},
 	measure.IdleHeap:            {"", "Heap that the Go runtime keeps but does not use"},
 	measure.NativeMemory:        {"", "Native memory"},
-	measure.HugePages:           {"", "The unused rest of huge pages"},
+	measure.HugePages:           {"", "Anonymous memory that is charged but not mapped"},
 	measure.PageCache:           {"", "Page cache"},
 	measure.InactiveCache:       {"", "Inactive page cache"},
 	measure.Tmpfs:               {"", "Memory in tmpfs"},
