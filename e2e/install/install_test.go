@@ -61,7 +61,7 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	}
 	run(t, root, git, "git", "init", "--quiet", "--bare", "--initial-branch=main")
 	git = append(git, "GIT_WORK_TREE="+root)
-	run(t, root, git, "git", "add", "go.mod", "go.sum", "cmd", "internal")
+	run(t, root, git, "git", "add", "go.mod", "go.sum", "source.go", "cmd", "internal")
 	run(t, root, git, "git", "commit", "--quiet", "--message=Test")
 	commit := strings.TrimSpace(run(t, root, git, "git", "rev-parse", "HEAD"))
 
@@ -86,4 +86,9 @@ func TestTheArchiveMatchesItsChecksumAndRuns(t *testing.T) {
 	}
 	run(t, unpacked, nil, "tar", "-xzf", archive)
 	diagnosesElsewhere(t, filepath.Join(unpacked, "caulk"))
+	for _, arch := range []string{"amd64", "arm64"} {
+		if info := run(t, unpacked, nil, "go", "version", "-m", "caulk-agent-linux-"+arch); !strings.Contains(info, "GOARCH="+arch) {
+			t.Errorf("the agent for %s is:\n%s", arch, info)
+		}
+	}
 }

@@ -123,7 +123,7 @@ func (c *diagnoseCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	heldBy, unread := c.findHeldBy(cmd.Context())
+	heldBy, unread := c.findHeldBy(cmd.Context(), found.heap)
 	ev := found.evidence
 	ev.History, ev.Sibling = cmp.Or(history, ev.History), cmp.Or(found.healthy, ev.Sibling)
 	ev.Observed, ev.Limit = cmp.Or(c.observed.value, ev.Observed), cmp.Or(float64(c.limit), ev.Limit)

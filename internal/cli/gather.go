@@ -18,6 +18,8 @@ type gathered struct {
 	healthy *evidence.Evidence
 	// target is the words for the program that was sampled or recorded, if that is known.
 	target string
+	// heap is that of the program that was sampled, if it can be reached.
+	heap liveHeap
 	// failures tell of what sampling could not get, and of any trouble with the sibling's files.
 	failures []string
 }
@@ -36,6 +38,7 @@ func (c *diagnoseCommand) gather(ctx context.Context, sick, healthy sources) (ga
 			return g, err
 		}
 		defer program.close()
+		g.heap = program.heap
 	}
 	other, err := c.openSibling(ctx, healthy, program.podUID)
 	if err != nil {

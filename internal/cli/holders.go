@@ -24,8 +24,11 @@ import (
 )
 
 type holdersCommand struct {
-	streams            Streams
-	pid                processID
+	streams Streams
+	// live has only the PID and the flags for a pod.
+	live liveFlags
+	// heap is the running program's, once that has been found.
+	heap               liveHeap
 	maxPause           maxPause
 	save, base, output string
 	format             holdersFormat
@@ -35,15 +38,16 @@ type holdersCommand struct {
 func newHolders(streams Streams) *cobra.Command {
 	c := &holdersCommand{streams: streams, format: holdersText}
 	cmd := &cobra.Command{
-		Use:   "holders --pid PID | SNAPSHOT",
+		Use:   "holders --pid PID | KIND/NAME --attach | SNAPSHOT",
 		Short: "Show who holds a program's memory",
 		Long: `Show who holds a Go program's memory: the maps, slices and goroutines where it piles up,
 the path to each, and the code that allocated it. The binary may be stripped.
 
---pid stops the process while its memory is copied, and needs Linux and the right
-to trace it. A SNAPSHOT, which --save writes, can be read on any machine. It can hold
-the program's secrets; a report does not.`,
+--pid stops the process while its memory is copied, and needs Linux and the right to trace
+it. --attach does the same in a pod, from an ephemeral container. A SNAPSHOT, which --save
+writes, can be read on any machine. It can hold the program's secrets; a report does not.`,
 		Example: `  caulk holders --pid 4242
+  caulk holders deploy/operator -n operators --attach
   caulk holders --pid 4242 --save monday.snapshot
   caulk holders friday.snapshot --base monday.snapshot
   caulk holders friday.snapshot --format pprof -o retained.pb.gz`,
@@ -51,13 +55,14 @@ the program's secrets; a report does not.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.Var(&c.pid, "pid", "copy the heap of this local process")
+	flags.Var(&c.live.pid, "pid", "copy the heap of this local process")
 	c.maxPause.register(cmd)
 	flags.StringVar(&c.save, "save", "", "only write a snapshot to this `file`, in little memory, to analyse elsewhere; - is standard output")
 	flags.StringVar(&c.base, "base", "", "show which holder grew since this earlier `snapshot`")
 	flags.Var(&c.format, "format", "how to write the result: text, json or pprof")
 	flags.StringVarP(&c.output, "output", "o", "", "write the result to this `file`; a name that ends in .json, .pprof or .pb.gz implies its format")
 	flags.StringSliceVar(&c.own, "own", nil, "import path `prefixes` of your code (default: worked out from the samples)")
+	c.live.registerPodOnly(cmd)
 	completeFlag(cmd, "format", cobra.ShellCompDirectiveNoFileComp, string(holdersText), string(holdersJSON), string(holdersPprof))
 	for _, name := range []string{"pid", "own"} {
 		completeFlag(cmd, name, cobra.ShellCompDirectiveNoFileComp)
@@ -72,16 +77,30 @@ func (c *holdersCommand) run(cmd *cobra.Command, args []string) error {
 	if !cmd.Flags().Changed("format") {
 		c.format = holdersFormatOf(c.output)
 	}
-	if err := c.checkUsage(cmd, args); err != nil {
-		return usageError(err)
+	program, args, err := c.live.podOrPID(args)
+	if err == nil {
+		err = c.checkUsage(cmd, program, args)
 	}
-	if c.save != "" {
-		return c.saveSnapshot(cmd.Context())
+	if err != nil {
+		return usageError(err)
 	}
 	if c.output != "" {
 		if err := outputFile(c.output).check(append(args, c.base)); err != nil {
 			return err
 		}
+	}
+	if c.heap = localHeap(program.pid); program.pod != nil {
+		target, err := c.live.open(cmd.Context(), program)
+		if err != nil {
+			return err
+		}
+		defer target.close()
+		if c.heap = target.heap; target.choice != "" {
+			say(c.streams.Err, target.choice)
+		}
+	}
+	if c.save != "" {
+		return c.saveSnapshot(cmd.Context())
 	}
 	r, err := c.analyse(cmd.Context(), args)
 	if err != nil {
@@ -101,21 +120,21 @@ func (c *holdersCommand) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (c *holdersCommand) checkUsage(cmd *cobra.Command, args []string) error {
+func (c *holdersCommand) checkUsage(cmd *cobra.Command, program sources, args []string) error {
 	given := cmd.Flags().Changed
 	_, toTerminal := terminalWidth(c.streams.Out)
 	switch {
 	case len(args) > 1:
 		return errors.New("give one snapshot. To compare two, give the earlier one to --base")
-	case len(args) == 0 && c.pid == 0:
-		return errors.New("nothing to look at. Give --pid, or a snapshot that --save wrote")
-	case len(args) == 1 && c.pid != 0:
-		return errors.New("give --pid or a snapshot, not both. To write a snapshot use --save, and to compare with one, --base")
+	case len(args) == 0 && !program.isLive():
+		return errors.New("nothing to look at. Give --pid, or a snapshot that --save wrote, or a pod with --attach")
+	case len(args) == 1 && program.isLive():
+		return errors.New("give a running program or a snapshot, not both. To write a snapshot use --save, and to compare with one, --base")
 	case len(args) == 1 && isURL(args[0]):
 		return errors.New("holders reads a process's memory, which no URL serves. Run it beside the process with --pid, or give the URL to caulk diagnose")
 	case len(args) == 1 && isMissingNumber(args[0]):
 		return fmt.Errorf("there is no file %s. For a process, use --pid %[1]s", args[0])
-	case c.pid == 0 && (given("save") || given("max-pause")):
+	case !program.isLive() && (given("save") || given("max-pause")):
 		return errors.New("--save and --max-pause apply to a running process. Give --pid, or leave them out")
 	case given("save") && c.save == "", given("base") && c.base == "":
 		return errors.New("--save and --base each take the name of a file")
@@ -143,14 +162,14 @@ func (c *holdersCommand) saveSnapshot(ctx context.Context) error {
 	ctx, stop := untilInterrupt(ctx)
 	defer stop()
 	if c.save == "-" {
-		info, err := goruntime.Stream(ctx, int(c.pid), time.Duration(c.maxPause.duration), c.streams.Out, false)
+		info, err := c.heap.stream(ctx, time.Duration(c.maxPause.duration), c.streams.Out)
 		if err == nil {
 			say(c.streams.Err, fmt.Sprintf("Sent %s of process %d, copied in a pause of %s ms. It can hold the program's secrets.",
 				units.Bytes(float64(info.Copied)), info.PID, units.Number(info.Pause.Seconds()*1000)))
 		}
 		return err
 	}
-	info, err := goruntime.Save(ctx, int(c.pid), time.Duration(c.maxPause.duration), c.save)
+	info, err := c.heap.save(ctx, time.Duration(c.maxPause.duration), c.save)
 	if err != nil {
 		return err
 	}
@@ -180,8 +199,8 @@ func (c *holdersCommand) analyse(ctx context.Context, args []string) (*holders.R
 		}
 	}
 	var snap *snapshot.Snapshot
-	if c.pid != 0 {
-		snap, err = goruntime.Capture(ctx, int(c.pid), time.Duration(c.maxPause.duration))
+	if len(args) == 0 {
+		snap, err = c.heap.capture(ctx, time.Duration(c.maxPause.duration))
 	} else {
 		snap, err = snapshot.Open(args[0])
 	}
@@ -264,14 +283,14 @@ type heldByFlags struct {
 }
 
 func (f *heldByFlags) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.wanted, "holders", false, "with --pid, stop the process briefly after sampling, and say who holds each finding's memory")
+	cmd.Flags().BoolVar(&f.wanted, "holders", false, "with --pid or --attach, stop the process briefly after sampling, and say who holds each finding's memory")
 	f.maxPause.register(cmd)
 }
 
 func (f *heldByFlags) check(cmd *cobra.Command, pid processID) error {
 	switch {
-	case f.wanted && pid == 0:
-		return errors.New("--holders reads the memory of a process on this machine. Give --pid too")
+	case f.wanted && pid == 0 && !cmd.Flags().Changed("attach"):
+		return errors.New("--holders reads the memory of a running program. Give --pid too, or a pod with --attach")
 	case !f.wanted && cmd.Flags().Changed("max-pause"):
 		return errors.New("only --holders stops the process. Give it too, or leave out --max-pause")
 	}
@@ -280,11 +299,11 @@ func (f *heldByFlags) check(cmd *cobra.Command, pid processID) error {
 
 // findHeldBy returns the holders if they are wanted. A failure is only a warning, since the samples
 // that were taken still give a diagnosis.
-func (c *diagnoseCommand) findHeldBy(ctx context.Context) (found []holders.Holder, warnings []string) {
-	if !c.heldBy.wanted {
+func (c *diagnoseCommand) findHeldBy(ctx context.Context, heap liveHeap) (found []holders.Holder, warnings []string) {
+	if !c.heldBy.wanted || heap == nil {
 		return nil, nil
 	}
-	snap, err := goruntime.Capture(ctx, int(c.live.pid), time.Duration(c.heldBy.maxPause.duration))
+	snap, err := heap.capture(ctx, time.Duration(c.heldBy.maxPause.duration))
 	if err == nil {
 		var r *holders.Report
 		if r, err = findHolders(snap, c.known, holders.Options{Own: c.own}); err == nil {

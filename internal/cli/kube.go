@@ -22,6 +22,9 @@ type kubeFlags struct {
 	set, rare              *pflag.FlagSet
 	selector, container    string
 	pprofPort, metricsPort pod.Port
+	attach                 attachFlags
+	// noPorts leaves out the flags for the program's pages.
+	noPorts bool
 }
 
 func (f *kubeFlags) register(cmd *cobra.Command) {
@@ -37,8 +40,11 @@ func (f *kubeFlags) register(cmd *cobra.Command) {
 	f.set.StringVarP(&f.container, "container", "c", "", "the `name` of the program's container, where a pod, manifests or metrics have several")
 	describe("context", "the `name` of the kubeconfig's context to use")
 	describe("kubeconfig", "the kubeconfig `file` (default: as for kubectl, or else the in-cluster account)")
-	f.set.Var(&f.pprofPort, "target-pprof-port", "where the profiles are, as in 6060, debug or https:8443 (default: found from the pod)")
-	f.set.Var(&f.metricsPort, "target-metrics-port", "the same for the metrics, with any path, as in 8080/stats")
+	if !f.noPorts {
+		f.set.Var(&f.pprofPort, "target-pprof-port", "where the profiles are, as in 6060, debug or https:8443 (default: found from the pod)")
+		f.set.Var(&f.metricsPort, "target-metrics-port", "the same for the metrics, with any path, as in 8080/stats")
+	}
+	f.attach.register(cmd, f.set)
 	all.VisitAll(func(flag *pflag.Flag) {
 		if f.set.Lookup(flag.Name) == nil {
 			f.rare.AddFlag(flag)
@@ -46,9 +52,11 @@ func (f *kubeFlags) register(cmd *cobra.Command) {
 	})
 	cmd.Flags().AddFlagSet(f.set)
 	cmd.Flags().AddFlagSet(f.rare)
-	for _, name := range []string{"namespace", "selector", "container", "context", "target-pprof-port", "target-metrics-port"} {
-		completeFlag(cmd, name, cobra.ShellCompDirectiveNoFileComp)
-	}
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != "kubeconfig" && flag.NoOptDefVal == "" {
+			completeFlag(cmd, flag.Name, cobra.ShellCompDirectiveNoFileComp)
+		}
+	})
 	groupFlags(cmd, f.set, f.rare)
 }
 
@@ -86,6 +94,9 @@ type podPlace struct {
 
 // openPod finds the container that ref names, and fills in t.
 func (f *liveFlags) openPod(ctx context.Context, t *target, ref workload.Ref) error {
+	if err := f.kube.attach.check(); err != nil {
+		return usageError(err)
+	}
 	at, err := f.kube.cluster(f.place)
 	if err != nil {
 		return err
@@ -98,6 +109,7 @@ func (f *liveFlags) openPod(ctx context.Context, t *target, ref workload.Ref) er
 	opts := pod.Options{
 		Config: at.config, Ref: ref, Container: f.kube.container, Avoid: f.place.avoid,
 		PprofPort: f.kube.pprofPort, MetricsPort: f.kube.metricsPort, Endpoint: f.endpointOptions(),
+		Attach: f.kube.attach.options(),
 	}
 	for _, entry := range known.Entries() {
 		opts.Phrases = append(opts.Phrases, entry.Signs.Log...)
@@ -107,6 +119,9 @@ func (f *liveFlags) openPod(ctx context.Context, t *target, ref workload.Ref) er
 		return err
 	}
 	t.source, t.close, t.podUID = source, source.Close, source.UID()
+	if opts.Attach != nil {
+		t.prepare, t.remarks, t.heap = source.Attach, source.Remarks, podHeap{source}
+	}
 	t.name, t.recorded = podName(ref, source.Container(), at.context), podName(source.Lasting(), source.Container(), at.context)
 	if ref.Kind != workload.Pod {
 		t.choice = "Chose " + source.Choice() + "."
@@ -136,13 +151,15 @@ var podNameForm = regexp.MustCompile(`^([a-z]+/[a-z0-9.-]+|-l ` + quotedWord + `
 
 // words repeats the flags that the user gave and that podName does not, without secrets.
 func (f *kubeFlags) words() (words []string) {
-	for _, flag := range f.changed("namespace", "selector", "container", "context", "token", "as-user-extra") {
+	for _, flag := range f.changed("namespace", "selector", "container", "context", "token", "as-user-extra", "attach-usage") {
 		values := []string{flag.Value.String()}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			if flag.NoOptDefVal != "" {
+			if flag.Name == "attach" && value == "true" {
+				words = append(words, "--attach")
+			} else if flag.NoOptDefVal != "" {
 				words = append(words, "--"+flag.Name+"="+value)
 			} else {
 				words = append(words, "--"+flag.Name, shellWord(withoutSecrets(value, []string{value})))

@@ -120,10 +120,12 @@ func (f *liveFlags) open(ctx context.Context, s sources) (*target, error) {
 		t.close()
 		return nil, err
 	}
+	t.heap = localHeap(f.pid)
 	t.words = strings.TrimSpace("--pid " + f.pid.String() + " " + t.words)
 	if s.url == "" {
 		source := memory.New(int(f.pid), local)
-		t.name, t.source, t.remarks, t.close = processPrefix+f.pid.String(), source, source.Remarks, source.Close
+		t.name, t.source = processPrefix+f.pid.String(), source
+		t.prepare, t.remarks, t.close = source.Prepare, source.Remarks, source.Close
 	} else {
 		t.source = record.Pair(t.source, local)
 	}

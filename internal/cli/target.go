@@ -36,6 +36,10 @@ type target struct {
 	// metrics is the URL of the metrics, if it is not beside the profiles.
 	metrics  string
 	schedule record.Schedule
+	// heap is nil if the program's memory is out of reach.
+	heap liveHeap
+	// prepare, if set, does before the first sample what would delay it.
+	prepare func(context.Context)
 	// remarks, if set, says after the last sample what the look as a whole lacks.
 	remarks func() []collect.Failure
 	close   func()
@@ -92,6 +96,9 @@ func (t *target) sample(ctx context.Context, stderr io.Writer, sampler record.Sa
 
 	if t.choice != "" {
 		say(stderr, t.choice)
+	}
+	if t.prepare != nil {
+		t.prepare(ctx)
 	}
 	progress := startProgress(stderr, t.name, t.schedule)
 	alsoWarn := sampler.Warn

@@ -16,7 +16,8 @@ spec:
   shortDescription: Find the memory leak in a Go pod
   description: |
     Says whether a Go program leaks, where its memory is, which function to
-    change and what the fix is. It changes nothing in the cluster.
+    change and what the fix is. It changes nothing in the cluster, unless
+    --attach asks it to add an ephemeral container.
   platforms:
 {{- range .}}
     - selector:

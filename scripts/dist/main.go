@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"debug/buildinfo"
 	"errors"
@@ -12,9 +13,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
+
+	agent "github.com/caulk-dev/caulk/internal/agent/binary"
 )
 
 // A release is one platform's archive.
@@ -42,10 +46,14 @@ func run(out string, platforms []string) error {
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
+	extras, err := extraFiles()
+	if err != nil {
+		return err
+	}
 	var releases []release
 	var checksums bytes.Buffer
 	for _, platform := range platforms {
-		r, err := pack(out, platform)
+		r, err := pack(out, platform, extras)
 		if err != nil {
 			return fmt.Errorf("%s: %w", platform, err)
 		}
@@ -64,7 +72,7 @@ func run(out string, platforms []string) error {
 }
 
 // pack builds one platform's binary and writes its archive.
-func pack(out, platform string) (release, error) {
+func pack(out, platform string, extras []file) (release, error) {
 	r := release{Binary: "caulk"}
 	r.OS, r.Arch, _ = strings.Cut(platform, "/")
 	extension, archive := ".tar.gz", tarGz
@@ -75,17 +83,29 @@ func pack(out, platform string) (release, error) {
 	if err != nil {
 		return r, err
 	}
-	files, err := documents()
-	if err != nil {
-		return r, err
-	}
-	data, err := archive(append(files, file{r.Binary, 0o755, binary}))
+	data, err := archive(append(slices.Clip(extras), file{r.Binary, 0o755, binary}))
 	if err != nil {
 		return r, err
 	}
 	r.Version, r.SHA256 = version(binary), fmt.Sprintf("%x", sha256.Sum256(data))
 	r.Archive = fmt.Sprintf("caulk_%s_%s_%s%s", r.Version, r.OS, r.Arch, extension)
 	return r, os.WriteFile(filepath.Join(out, r.Archive), data, 0o644)
+}
+
+// extraFiles returns what every archive has besides caulk: the documents, and the agent for any node.
+func extraFiles() ([]file, error) {
+	files, err := documents()
+	if err != nil {
+		return nil, err
+	}
+	for _, arch := range agent.Architectures() {
+		data, err := agent.Build(context.Background(), arch)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file{agent.Name(arch), 0o644, data})
+	}
+	return files, nil
 }
 
 // documents returns the README, the licence, and the licences of the embedded chart libraries.

@@ -26,6 +26,10 @@ type Source struct {
 // New adds to the samples of a process's /proc files what its memory has.
 func New(pid int, process collect.Source) *Source { return &Source{pid: pid, process: process} }
 
+// Prepare studies the executable ahead of the first sample, which would be late otherwise. If that
+// fails, the samples say why.
+func (s *Source) Prepare(context.Context) { s.watcher, _ = goruntime.Watch(s.pid, false) }
+
 // Collect asks the process last, since only then is it sure that the memory was that process's.
 func (s *Source) Collect(ctx context.Context) collect.Sample {
 	read, err := s.read()

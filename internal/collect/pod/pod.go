@@ -1,6 +1,7 @@
 // Package pod collects evidence from a container in Kubernetes, and follows it across restarts and
-// the replacement of its pod. It changes nothing in the cluster. The kubeconfig's credentials go
-// only to the API server, and each kind of evidence that the role does not allow costs one failure.
+// the replacement of its pod. It changes nothing in the cluster, unless it is asked to attach. The
+// kubeconfig's credentials go only to the API server, and each kind of evidence that the role does
+// not allow costs one failure.
 package pod
 
 import (
@@ -45,6 +46,8 @@ type Options struct {
 	Endpoint endpoint.Options
 	// Phrases are what to look for in the log.
 	Phrases []string
+	// Attach, if set, allows an ephemeral container to be added.
+	Attach *AttachOptions
 }
 
 // A Source is a [collect.Source] for one container of a pod and of its successors.
@@ -55,6 +58,8 @@ type Source struct {
 	follower follower
 	// lookups spaces out the requests for the pod while they fail.
 	lookups backoff
+	// inside is nil without Options.Attach.
+	inside *inside
 
 	// These belong to one run.
 	run     string
@@ -78,6 +83,9 @@ func Open(ctx context.Context, opts Options) (*Source, error) {
 		return nil, err
 	}
 	s := &Source{opts: opts, now: time.Now, api: a}
+	if opts.Attach != nil {
+		s.inside = &inside{attachment: attachment{opts: opts.Attach}}
+	}
 	if f := s.find(quiet(ctx)); f != nil {
 		s.Close()
 		return nil, f
@@ -134,6 +142,9 @@ func (s *Source) endRun() {
 	if s.program != nil {
 		s.program.close()
 	}
+	if s.inside != nil {
+		s.inside.endRun()
+	}
 	s.run, s.program = "", nil
 }
 
@@ -167,7 +178,7 @@ func (s *Source) Collect(ctx context.Context) collect.Sample {
 	}
 
 	// The pages come first, so that the container's figures show the effect of the forced GC.
-	pages := s.program.collect(ctx, now)
+	pages, hasCgroup := s.readInside(ctx, c, s.program.collect(ctx, now))
 	sample.Files, sample.Failures = pages.Files, append(sample.Failures, pages.Failures...)
 	add := func(what string, b *backoff, read func() ([]collect.File, *fault)) (ok bool) {
 		f := b.try(now, func() *fault {
@@ -180,7 +191,8 @@ func (s *Source) Collect(ctx context.Context) collect.Sample {
 		}
 		return f == nil
 	}
-	_ = add("no cgroup files", &s.execs, func() ([]collect.File, *fault) { return s.insider.read(ctx, s.api, c) }) ||
+	_ = hasCgroup ||
+		add("no cgroup files", &s.execs, func() ([]collect.File, *fault) { return s.insider.read(ctx, s.api, c) }) ||
 		add("no cAdvisor figures", &s.scrapes, func() ([]collect.File, *fault) { return s.api.cadvisor(ctx, c) }) ||
 		add("no working set", &s.usages, func() ([]collect.File, *fault) { return s.api.workingSet(ctx, c) })
 	add("no log", &s.logs, func() ([]collect.File, *fault) { return s.log.scan(ctx, s.api, c, now) })

@@ -121,7 +121,7 @@ func (p *program) search(ctx context.Context, now time.Time) *fault {
 	}
 	profiles, metrics := p.profiles, p.metrics
 	if !profiles.found() {
-		profiles = p.look(ctx, prober.Profiles, p.opts.PprofPort, profilePlaces, pprofAdvice(p.container), now)
+		profiles = p.look(ctx, prober.Profiles, p.opts.PprofPort, profilePlaces, p.profilesAdvice(), now)
 	}
 	if !metrics.found() {
 		metrics = p.look(ctx, prober.Metrics, p.opts.MetricsPort, metricsPlaces, metricsAdvice, now)
@@ -194,7 +194,7 @@ func (p *program) connect(profiles, metrics sighting) *fault {
 	opts := p.opts.Endpoint
 	opts.Dial, opts.TLS.AnyName = p.dial, true
 	opts.SkipProfiles, opts.SkipMetrics = !profiles.found(), !metrics.found()
-	opts.Advice = endpoint.Advice{Profiles: pprofAdvice(p.container), Metrics: metricsAdvice, Token: tokenAdvice, Closed: closedAdvice}
+	opts.Advice = endpoint.Advice{Profiles: p.profilesAdvice(), Metrics: metricsAdvice, Token: tokenAdvice, Closed: closedAdvice}
 	root := profiles.place
 	if !profiles.found() {
 		root = metrics.place
@@ -211,6 +211,13 @@ func (p *program) connect(profiles, metrics sighting) *fault {
 	p.close()
 	p.endpoint = e
 	return nil
+}
+
+func (p *program) profilesAdvice() string {
+	if p.opts.Attach != nil {
+		return pprofAdvice(p.container)
+	}
+	return "Add --attach to read them from its memory, with no restart. " + pprofAdvice(p.container)
 }
 
 // pprofAdvice says how to turn profiles on, in the way of the framework that the arguments point to.

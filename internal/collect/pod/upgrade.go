@@ -188,12 +188,16 @@ func (*forwarded) SetWriteDeadline(time.Time) error { return nil }
 func (a *api) execute(ctx context.Context, c call, stdout, stderr io.Writer) (status int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
+	return a.converse(ctx, c, remotecommand.StreamOptions{Stdout: stdout, Stderr: stderr})
+}
+
+// converse is execute with any streams, for as long as ctx lasts.
+func (a *api) converse(ctx context.Context, c call, streams remotecommand.StreamOptions) (status int, err error) {
 	u, err := a.newUpgrade()
 	if err != nil {
 		return 0, err
 	}
 	_, err = within(ctx, func() (none struct{}, err error) {
-		streams := remotecommand.StreamOptions{Stdout: stdout, Stderr: stderr}
 		executor, err := remotecommand.NewSPDYExecutorForTransports(u, u.upgrader, http.MethodPost, a.url(c))
 		if err == nil {
 			err = executor.StreamWithContext(ctx, streams)

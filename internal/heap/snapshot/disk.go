@@ -80,8 +80,8 @@ func (f *File) writeBlock() error {
 	return writeError(err)
 }
 
-// flush ends the writing.
-func (f *File) flush() error {
+// Flush ends the writing.
+func (f *File) Flush() error {
 	if err := f.writeBlock(); err != nil {
 		return err
 	}

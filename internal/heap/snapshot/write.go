@@ -120,5 +120,5 @@ func (w *Writer) Finish(info Info) (Info, error) {
 	if err := w.chunk(chunkEnd, w.chunks, body, nil, nil); err != nil {
 		return info, err
 	}
-	return info, w.file.flush()
+	return info, w.file.Flush()
 }
