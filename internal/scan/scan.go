@@ -160,6 +160,9 @@ func (s *Scanner) One(ctx context.Context) (*evidence.History, error) {
 	case best == nil:
 		return nil, fmt.Errorf("%s has no container %q, only %s. Check -c", workloads[0].Name, s.Scope.Container, listSome(names))
 	}
+	if bestRow.BytesPerHour != nil {
+		s.addDrivers(ctx, best, workloads[0], bestRow.Pod)
+	}
 	notes := s.warnings
 	if len(names) > 1 && s.Scope.Container == "" {
 		notes = append(notes, fmt.Sprintf("of the containers %s, this is about %s; choose another with -c", listSome(names), bestRow.Container))

@@ -90,6 +90,7 @@ func (m Matcher) String() string { return m.Label + m.Operator + strconv.Quote(m
 // A Query asks for the latest sample of some metrics at each step. The server keeps one series for
 // each value of the labels in By, so a target that is scraped twice counts once.
 type Query struct {
+	// Metrics may be empty, for all that Match leaves.
 	Metrics []string
 	Match   []Matcher
 	By      []string
@@ -102,9 +103,11 @@ type Query struct {
 // expression writes the query in PromQL. It looks back a whole step, so that it finds samples
 // however rarely they were taken.
 func (q Query) expression(extra []Matcher) string {
-	name, matchers := q.Metrics[0], slices.Concat(q.Match, extra)
-	if len(q.Metrics) > 1 {
-		name, matchers = "", slices.Insert(matchers, 0, OneOf("__name__", q.Metrics...))
+	name, matchers := "", slices.Concat(q.Match, extra)
+	if len(q.Metrics) == 1 {
+		name = q.Metrics[0]
+	} else if len(q.Metrics) > 1 {
+		matchers = slices.Insert(matchers, 0, OneOf("__name__", q.Metrics...))
 	}
 	if len(q.Pods) > 0 {
 		matchers = append(matchers, OneOf(q.PodLabel, q.Pods...))
