@@ -65,15 +65,19 @@ func TestEveryScenarioGetsItsDiagnosis(t *testing.T) {
 	// The scenarios mostly wait, so all run at once. t.Parallel would run only
 	// as many as there are cores.
 	var running sync.WaitGroup
+	idle, recordings := harness.RecordingDir(t, "idle"), map[string]string{}
+	running.Go(func() { t.Run("idle", func(t *testing.T) { recordIdle(t, idle) }) })
 	for _, name := range harness.LabScenarios(t) {
+		recording := harness.RecordingDir(t, name)
+		recordings[name] = recording
 		running.Go(func() {
 			t.Run(name, func(t *testing.T) {
 				if _, outside := outsideHeap[strings.TrimSuffix(name, "-fixed")]; outside {
-					checkThroughPID(t, name)
+					checkThroughPID(t, name, recording)
 					return
 				}
 				want, leaky := leaks[name]
-				recording := record(t, name, leaks[strings.TrimSuffix(name, "-fixed")].delay)
+				record(t, name, recording, leaks[strings.TrimSuffix(name, "-fixed")].delay)
 				got := harness.Diagnose(t, recording)
 				checkRedacted(t, recording, got)
 				if leaky {
@@ -88,18 +92,17 @@ func TestEveryScenarioGetsItsDiagnosis(t *testing.T) {
 		})
 	}
 	running.Wait()
+	checkFixes(t, recordings, idle)
 }
 
-// record runs a scenario and returns the folder of its recording.
-func record(t *testing.T, scenario string, delay time.Duration) string {
+// record runs a scenario, and records it in a folder.
+func record(t *testing.T, scenario, dir string, delay time.Duration) {
 	t.Helper()
-	dir := harness.RecordingDir(t, scenario)
 	lab := harness.StartLab(t, scenario)
 	defer lab.Stop()
 	time.Sleep(delay)
 	harness.Record(t, lab, dir, window, every)
 	checkWorked(t, lab)
-	return dir
 }
 
 // checkWorked keeps a twin that does no work from passing for the wrong reason.

@@ -14,17 +14,18 @@ var outsideHeap = map[string]struct{ where, kind string }{
 	"deep-stacks": {where: "go-stacks", kind: "goroutine-stacks"},
 }
 
-// checkThroughPID diagnoses one of those scenarios, or its twin, while it runs.
-func checkThroughPID(t *testing.T, scenario string) {
+// checkThroughPID records one of those scenarios, or its twin, in a folder, and diagnoses that.
+func checkThroughPID(t *testing.T, scenario, dir string) {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		t.Skip("--pid needs Linux")
 	}
 	lab := harness.StartLab(t, scenario)
 	defer lab.Stop()
-	got := harness.Diagnose(t, "--pid", strconv.Itoa(lab.PID()), lab.PprofURL, "--target-metrics", lab.MetricsURL,
+	harness.Caulk(t, "record", "-o", dir, "--pid", strconv.Itoa(lab.PID()), lab.PprofURL, "--target-metrics", lab.MetricsURL,
 		"--for", window.String(), "--every", every.String())
 	checkWorked(t, lab)
+	got := harness.Diagnose(t, dir)
 
 	if want, leaky := outsideHeap[scenario]; leaky {
 		if got.Verdict != "outside-heap" || got.Where != want.where {

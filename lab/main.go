@@ -38,6 +38,7 @@ func run() error {
 	name := flag.String("scenario", "", "the scenario to run; see -list")
 	list := flag.Bool("list", false, "list the scenarios and exit")
 	rate := flag.Int("rate", 0, "reconciles a second (default: the scenario's own)")
+	idle := flag.Bool("idle", false, "reconcile nothing after the start")
 	pprofAddr := flag.String("pprof-addr", "127.0.0.1:6060", "where to serve /debug/pprof/; port 0 picks a free one")
 	metricsAddr := flag.String("metrics-addr", "127.0.0.1:8080", "where to serve /metrics; port 0 picks a free one")
 	flag.Parse()
@@ -55,7 +56,7 @@ func run() error {
 	if *rate < 0 || *rate > maxRate {
 		return fmt.Errorf("-rate must be between 1 and %d", maxRate)
 	}
-	if *rate > 0 {
+	if s.load.Idle = *idle; *rate > 0 {
 		s.load.Rate = *rate
 	}
 

@@ -102,6 +102,19 @@ func TestPrometheus(t *testing.T) {
 			t.Errorf("two minutes of profiles overrule two level weeks:\n%s", d.JSON)
 		}
 	})
+	t.Run("the history says what the memory follows", func(t *testing.T) {
+		if out := harness.Caulk(t, "diagnose", "--prometheus", url, "-n", "ops", "deploy/cloud"); !regexp.MustCompile(`Follows +4(\.\d)? KiB for each app_tracked_objects`).MatchString(out) {
+			t.Errorf("want 4 KiB for each tracked object:\n%s", out)
+		}
+	})
+	t.Run("a rollout is compared with the image before it", func(t *testing.T) {
+		if got := harness.Run(t, "verify", "--prometheus", url, "-n", "ops", "deploy/cloud"); got.ExitCode != 3 || !strings.HasPrefix(got.Stdout, "REGRESSED") {
+			t.Errorf("want regressed, got %+v", got)
+		}
+		if got := harness.Run(t, "verify", "--prometheus", url, "-n", "ops", "deploy/web"); got.ExitCode != 1 || !strings.Contains(got.Stderr, "no change of image") {
+			t.Errorf("want an error, got %+v", got)
+		}
+	})
 	t.Run("a scan flags the planted leaks and nothing else", func(t *testing.T) {
 		rows, _ := scan(t, url, "-n", "fleet")
 		if len(rows) != fleetSize {

@@ -108,6 +108,8 @@ func (s *samples) add(c container) {
 			put("go_memstats_heap_alloc_bytes", labels, heap*(1.1+0.8*s.random.Float64()))
 			put("go_memstats_next_gc_bytes", labels, 2*heap)
 			put("go_goroutines", labels, 120)
+			put("app_tracked_objects", labels, c.heap(c.from-ago)*256)
+			put("app_requests_total", labels, 3600*(c.from-ago))
 		}
 	}
 }

@@ -111,7 +111,7 @@ func (r *reader) add(rec record) {
 		r.life = &evidence.Lifetime{Started: l.Started, Build: build, Pod: l.Pod, Killed: l.Killed, Target: l.Target}
 		ev.Lifetimes = append(ev.Lifetimes, r.life)
 	case rec.Stack != nil:
-		r.life.Stacks = append(r.life.Stacks, &evidence.Stack{Frames: convert(rec.Stack.Frames, r.frame), Allocated: rec.Stack.Allocated})
+		r.life.Stacks = append(r.life.Stacks, &evidence.Stack{Frames: convert(rec.Stack.Frames, r.frame), Allocated: rec.Stack.Allocated, AllocatedEarlier: rec.Stack.Earlier})
 	case rec.Snapshot != nil:
 		r.life.Snapshots = append(r.life.Snapshots, r.snapshot(rec.Snapshot))
 	case rec.Holdings != nil:

@@ -101,6 +101,7 @@ type lifetime struct {
 type stack struct {
 	Frames    []int `json:"frames"`
 	Allocated int64 `json:"allocated,omitempty"`
+	Earlier   int64 `json:"allocated_earlier,omitempty"`
 }
 
 type snapshot struct {

@@ -123,7 +123,7 @@ func (w *writer) lifetime(life *evidence.Lifetime) {
 		if !ok {
 			n = int64(len(stacks))
 			stacks[s] = n
-			w.record(record{Stack: &stack{Frames: convert(s.Frames, w.frame), Allocated: s.Allocated}})
+			w.record(record{Stack: &stack{Frames: convert(s.Frames, w.frame), Allocated: s.Allocated, Earlier: s.AllocatedEarlier}})
 		}
 		return n
 	}

@@ -18,6 +18,9 @@ func (c *Catalog) IsRuntimeMetric(name string) bool {
 	return slices.ContainsFunc(c.libraries.runtimeMetrics, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
 }
 
+// Observes reports whether a function serves a profile or a scrape, which is none of the program's work.
+func (c *Catalog) Observes(function string) bool { return c.libraries.observers.Match(function) }
+
 // objectMethod matches the generated methods of a type of the Kubernetes API, whose package is named for its version.
 var objectMethod = regexp.MustCompile(`/(v\d+(?:(?:alpha|beta)\d+)?)\.\(\*(\w+?)(?:List)?\)\.(Unmarshal|DeepCopy)$`)
 

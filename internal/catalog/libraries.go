@@ -16,12 +16,14 @@ type libraryLists struct {
 	InTree         []string         `yaml:"in_tree"`
 	Dispatchers    []*regexp.Regexp `yaml:"dispatchers"`
 	RuntimeMetrics []*regexp.Regexp `yaml:"runtime_metrics"`
+	Observers      Symbols          `yaml:"observers"`
 }
 
 // libraries holds the import paths under which code is not the user's.
 type libraries struct {
 	standard, public, inTree    map[string]bool
 	dispatchers, runtimeMetrics []*regexp.Regexp
+	observers                   Symbols
 }
 
 func loadLibraries(files fs.FS) (libraries, error) {
@@ -38,7 +40,7 @@ func loadLibraries(files fs.FS) (libraries, error) {
 		return libraries{}, err
 	}
 	inTree, err := pathSet(lists.InTree)
-	return libraries{standard, public, inTree, lists.Dispatchers, lists.RuntimeMetrics}, err
+	return libraries{standard, public, inTree, lists.Dispatchers, lists.RuntimeMetrics, lists.Observers}, err
 }
 
 func pathSet(paths []string) (map[string]bool, error) {

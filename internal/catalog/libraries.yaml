@@ -233,3 +233,10 @@ runtime_metrics:
   - '^container_'
   - '(^|_)(memory|mem|heap|rss|goroutines?|fds?|uptime|timestamp)(_|$)'
   - '_(seconds|seconds_total|time)$'
+
+# The functions that serve a profile or a scrape, which an idle program runs as often as a busy one.
+observers:
+  - runtime/pprof....
+  - net/http/pprof....
+  - github.com/prometheus/client_golang/prometheus.(*Registry).Gather
+  - github.com/prometheus/client_golang/prometheus/promhttp.HandlerFor...

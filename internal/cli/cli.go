@@ -61,11 +61,13 @@ func newRoot(streams Streams) *cobra.Command {
 		Short: "Find out why a Go program's memory keeps growing",
 		Long: `caulk finds out why a Go program's memory keeps growing, and which function to change.
 
-Exit codes: 0 done, 1 could not do the job, 2 wrong usage, 3 --fail-on matched or vet found a leak.`,
+Exit codes: 0 done, 1 could not do the job, 2 wrong usage, 3 --fail-on matched,
+verify proved no fix, or vet found a leak.`,
 		Example: `  caulk diagnose deploy/operator -n operators
   caulk diagnose http://localhost:6060
   caulk record http://localhost:6060 -o recording --every 5m
-  caulk diagnose recording`,
+  caulk diagnose recording
+  caulk verify recording recording-after-the-fix`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -74,7 +76,7 @@ Exit codes: 0 done, 1 could not do the job, 2 wrong usage, 3 --fail-on matched o
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
 	root.SetVersionTemplate("caulk {{.Version}}\n")
-	root.AddCommand(newDiagnose(streams), newRecord(streams), newScan(streams), newHolders(streams), newRedact(streams), newVet(streams), newExplain(streams), newCompletion(streams))
+	root.AddCommand(newDiagnose(streams), newVerify(streams), newRecord(streams), newScan(streams), newHolders(streams), newRedact(streams), newVet(streams), newExplain(streams), newCompletion(streams))
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print caulk's version, as --version does", Example: "  caulk version", Args: cobra.NoArgs,
 		RunE: job(func(*cobra.Command, []string) error {

@@ -33,7 +33,7 @@ clients, contexts and metric series. It also finds goroutines that cannot end, a
 grow. PACKAGES are the go command's patterns; the default is ./...
 
 To silence a finding, write "//caulk:ignore REASON" on its line or on the line above. To accept all
-that there are today, write a baseline. `+vet.ConfigName+`, beside go.mod, names your own entry
+that there are today, write a baseline. ` + vet.ConfigName + `, beside go.mod, names your own entry
 points and resources, and sets the severity of each kind.
 
 Exit codes: 0 no leak (warnings do not count), 1 some or all of the code could not be analysed,

@@ -112,6 +112,14 @@ func (p *program) figure(f evidence.Figure, value curve) *program {
 	return p
 }
 
+// metric adds a counter or a gauge. They must be added in the order of their names.
+func (p *program) metric(name string, cumulative bool, value curve) *program {
+	for i, snapshot := range p.life.Snapshots {
+		snapshot.Families = append(snapshot.Families, evidence.Family{Name: name, Series: 1, Sum: value(i), Cumulative: cumulative})
+	}
+	return p
+}
+
 // mib sets a figure that is given in MiB.
 func (p *program) mib(f evidence.Figure, mib curve) *program {
 	return p.figure(f, func(i int) float64 { return mib(i) * units.MiB })
@@ -202,9 +210,16 @@ func (r outcome) causes(want ...string) outcome {
 	return r.finds(result.Cause, want...)
 }
 
-// says checks that the diagnosis's words hold each phrase.
-func (r outcome) says(phrases ...string) outcome {
+func (r outcome) by(rule string) outcome {
 	r.t.Helper()
+	if r.DecidedBy != rule {
+		r.t.Errorf("decided by %s (%s), want %s", r.DecidedBy, r.Summary, rule)
+	}
+	return r
+}
+
+// text joins all the diagnosis's words.
+func (r outcome) text() string {
 	all := slices.Concat([]string{r.Summary}, r.Caveats, r.Warnings)
 	for _, f := range r.Findings {
 		all = append(append(all, f.Title, f.Fix), f.Evidence...)
@@ -212,7 +227,24 @@ func (r outcome) says(phrases ...string) outcome {
 	for _, step := range r.Next {
 		all = append(all, step.Why, step.Command)
 	}
-	text := strings.Join(all, "\n")
+	if r.Tonight != nil {
+		all = append(all, r.Tonight.Advice)
+	}
+	return strings.Join(all, "\n")
+}
+
+func (r outcome) omits(phrase string) outcome {
+	r.t.Helper()
+	if strings.Contains(r.text(), phrase) {
+		r.t.Errorf("%q is in:\n%s", phrase, r.text())
+	}
+	return r
+}
+
+// says checks that the diagnosis's words hold each phrase.
+func (r outcome) says(phrases ...string) outcome {
+	r.t.Helper()
+	text := r.text()
 	for _, phrase := range phrases {
 		if !strings.Contains(text, phrase) {
 			r.t.Errorf("%q is not in:\n%s", phrase, text)

@@ -19,6 +19,9 @@ type simulator struct {
 	snapshots int
 	unrest    float64
 	sites     []*simSite
+	window    time.Duration
+	// counts has each stack tell what it allocated, by which verify measures work.
+	counts bool
 }
 
 // A simSite is one allocating stack.
@@ -35,7 +38,6 @@ type simSite struct {
 const (
 	simSites      = 300
 	simObjectSize = 256
-	simWindow     = time.Hour
 	// simUptime is the process's age at the first snapshot, in windows.
 	simUptime = 0.25
 	// inFlight is the turnover of objects that live for one request.
@@ -46,7 +48,7 @@ const (
 // 100 MiB. Of those, 70% never change, 15% are caches whose objects are replaced 0.3 to 10 times in
 // the window, and 15% hold requests in flight, whose true size varies by the share unrest.
 func newSimulator(seed uint64, snapshots int, unrest float64) *simulator {
-	s := &simulator{random: rand.New(rand.NewPCG(seed, uint64(snapshots))), snapshots: snapshots, unrest: unrest}
+	s := &simulator{random: rand.New(rand.NewPCG(seed, uint64(snapshots))), snapshots: snapshots, unrest: unrest, window: time.Hour}
 	total := s.between(20, 100) * units.MiB
 	for rank := range simSites {
 		bytes := total / (float64(rank+1) * (math.Log(simSites) + 0.577))
@@ -116,6 +118,36 @@ func (s *simulator) addHealthyShape() {
 	healthyShapes[s.random.IntN(len(healthyShapes))](s, s.logBetween(4, 64)*units.MiB)
 }
 
+// addDailyLoad stretches the window to ten hours or, with many snapshots, to two weeks. It adds 10 to 100 MiB
+// of sessions, which last ten minutes and follow the time of day by 10 to 50%, less up to 30% at weekends.
+func (s *simulator) addDailyLoad() {
+	if s.window = 10 * time.Hour; s.snapshots > 50 {
+		s.window = 2 * units.Week
+	}
+	bytes, swing, weekend, offset := s.logBetween(10, 100)*units.MiB, s.between(0.1, 0.5), s.between(0, 0.3), s.between(0, 7*24)
+	s.add("sessions", func(t float64) float64 {
+		hours := offset + t*s.window.Hours()
+		return bytes * (1 + swing*math.Sin(2*math.Pi*hours/24) - weekend*math.Floor(math.Mod(hours, 7*24)/(5*24)))
+	}).turnover = s.window.Minutes() / 10
+}
+
+// counted makes goroutine profiles of a window that is 1% of the process's age. The program has pools of
+// fixed sizes, and requests in flight. One site gains so many goroutines in such a window, on average.
+func (s *simulator) counted(gain float64) *evidence.Evidence {
+	poisson := func(mean float64) float64 { return float64(s.draw(mean * period)) }
+	p := newProgram(s.snapshots).aged(time.Duration(99*(s.snapshots-1)) * time.Minute)
+	for i := range 10 {
+		pool, busy := math.Round(s.logBetween(1, 2000)), s.logBetween(0.1, 20)
+		p.goroutines(func(int) float64 { return pool + poisson(busy) }, "runtime.selectgo", fmt.Sprint(app, "worker", i))
+	}
+	leaked := poisson(99 * gain)
+	p.goroutines(func(i int) float64 {
+		leaked += poisson(gain * float64(min(i, 1)) / float64(s.snapshots-1))
+		return leaked
+	}, "runtime.chanrecv", app+"watch.func1")
+	return runsOf(p.life)
+}
+
 // leakAnyhow leaks in one of the three ways.
 func (s *simulator) leakAnyhow(bytes float64) {
 	[]func(float64){s.leakAtOneSite, s.leakSpreadOut, s.leakInChurn}[s.random.IntN(3)](bytes)
@@ -143,10 +175,10 @@ func (s *simulator) leakInChurn(bytes float64) {
 
 // evidence samples the program, with or without the exact live heap.
 func (s *simulator) evidence(exact bool) *evidence.Evidence {
-	life := &evidence.Lifetime{Started: start.Add(-time.Duration(simUptime * float64(simWindow)))}
+	life := &evidence.Lifetime{Started: start.Add(-time.Duration(simUptime * float64(s.window)))}
 	live := make([]float64, s.snapshots)
 	for i := range s.snapshots {
-		at := start.Add(simWindow * time.Duration(i) / time.Duration(s.snapshots-1))
+		at := start.Add(s.window * time.Duration(i) / time.Duration(s.snapshots-1))
 		life.Snapshots = append(life.Snapshots, &evidence.Snapshot{Time: at, Heap: &evidence.Profile{Period: period, Allocated: units.GiB}})
 	}
 	type cell struct{ inUse, freed []int }
@@ -159,6 +191,11 @@ func (s *simulator) evidence(exact bool) *evidence.Evidence {
 		s.sample(site, live, cells[site.stack].inUse, cells[site.stack].freed)
 	}
 	weight := simObjectSize / -math.Expm1(-simObjectSize/float64(period))
+	for stack, c := range cells {
+		if middle, last := (s.snapshots-1)/2, s.snapshots-1; s.counts {
+			stack.AllocatedEarlier, stack.Allocated = int64(float64(c.inUse[middle]+c.freed[middle])*weight), int64(float64(c.inUse[last]+c.freed[last])*weight)
+		}
+	}
 	for i, snapshot := range life.Snapshots {
 		for _, stack := range life.Stacks {
 			if c := cells[stack]; c.inUse[i] > 0 {

@@ -65,6 +65,8 @@ type Stack struct {
 	// Allocated is the most that any heap profile says was allocated here since the process
 	// started, in bytes.
 	Allocated int64
+	// AllocatedEarlier is how much of that the middle heap profile already had.
+	AllocatedEarlier int64
 }
 
 // A Frame is one call in a stack.

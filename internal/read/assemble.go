@@ -16,6 +16,8 @@ type assembler struct {
 	lifetime *evidence.Lifetime
 	// stacks is indexed by ID.
 	stacks []assembled
+	// middleHeap is the middle one of the lifetime's heap profiles, or nil.
+	middleHeap *part
 }
 
 // An assembled stack is one of the lifetime's, with what the profile last read says was allocated there.
@@ -34,6 +36,9 @@ func assemble(r *run, table *stackTable) *evidence.Lifetime {
 		lifetime.Started = time.UnixMilli(int64(math.Round(seconds * 1000))).UTC()
 	}
 	a := assembler{table: table, lifetime: lifetime, stacks: make([]assembled, len(table.stacks))}
+	if profiled := slices.DeleteFunc(slices.Clone(r.moments), func(m *moment) bool { return m.part(FormatHeap) == nil }); len(profiled) > 0 {
+		a.middleHeap = profiled[(len(profiled)-1)/2].part(FormatHeap)
+	}
 	for _, m := range r.moments {
 		lifetime.Snapshots = append(lifetime.Snapshots, &evidence.Snapshot{
 			Name:       m.title(),
@@ -66,6 +71,9 @@ func (a *assembler) profile(p *part) *evidence.Profile {
 		}
 		stack.allocated += r.allocated
 		stack.Allocated = max(stack.Allocated, stack.allocated)
+		if p == a.middleHeap {
+			stack.AllocatedEarlier = stack.allocated
+		}
 		if r.inUse() {
 			prof.Samples = append(prof.Samples, evidence.Sample{
 				Stack: stack.Stack, Count: r.count, Bytes: r.bytes, Size: r.objectSize, Freed: max(r.allocated-r.bytes, 0),

@@ -36,7 +36,7 @@ const (
 		Holder.RetainedBytes Holder.NestedBytes Holder.Objects Holder.GrowthBytes Holder.Pile Holder.Shared Holder.Goroutines
 		Holder.AllocatedAt Holder.StoredAt Holder.Through Pile.Entries Pile.EntriesGrowth Pile.EntriesLost Crew.Count
 		Crew.StackBytes Crew.CreatedBy Allocator.Caller Allocator.Bytes Allocator.Samples Caller.Frame Caller.Own Portion.Bytes
-		History.End History.Step Evidence.Sibling Family.Cumulative`
+		History.End History.Step Evidence.Sibling Family.Cumulative Stack.AllocatedEarlier`
 	replaced = `Lifetime.Pod Lifetime.Target Build.ID Build.Binary Build.Image Snapshot.Name Family.Name Label.Name Origin.Source
 		Wait.Reason Frame.Function Frame.File Container.Workload Container.Namespace Container.Name Container.Image
 		MemoryVolume.Name MemoryVolume.MountPath Kill.Process Table.Binary PodUsage.Namespace PodUsage.Pod

@@ -165,7 +165,7 @@ func (r *framer) lifetime(life *evidence.Lifetime) *evidence.Lifetime {
 	out.Holdings = r.holdings(life.Holdings)
 	stacks := make(map[*evidence.Stack]*evidence.Stack, len(life.Stacks))
 	for _, s := range life.Stacks {
-		stack := &evidence.Stack{Frames: make([]evidence.Frame, len(s.Frames)), Allocated: s.Allocated}
+		stack := &evidence.Stack{Frames: make([]evidence.Frame, len(s.Frames)), Allocated: s.Allocated, AllocatedEarlier: s.AllocatedEarlier}
 		for i, f := range s.Frames {
 			stack.Frames[i] = r.frame(f)
 		}

@@ -27,7 +27,7 @@ func JSON(w io.Writer, d *result.Diagnosis) error {
 	return writeJSON(w, out)
 }
 
-func writeJSON[T result.Diagnosis | holders.Report | snapshot.Info | scan.Result | vet.Result | sarifLog | entryDocument | entriesDocument](w io.Writer, document T) error {
+func writeJSON[T result.Diagnosis | result.Verification | holders.Report | snapshot.Info | scan.Result | vet.Result | sarifLog | entryDocument | entriesDocument](w io.Writer, document T) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

@@ -48,7 +48,8 @@ func (r *Run) culprit(l *Site) *result.Culprit {
 	)
 	if culprit != nil {
 		culprit.Likely = l.Spread || made.sum((*track).gained) < sureSamples && made.growth() < sureSamples*measure.DefaultPeriod
-		culprit.Allocator = l.Entry.Kind == catalog.UnboundedGrowth
+		culprit.Allocator = l.Entry.Kind == catalog.UnboundedGrowth ||
+			l.Entry.Kind == catalog.MetricCardinality && !slices.ContainsFunc(made, func(t *track) bool { return t.sign == l.Entry })
 	}
 	return culprit
 }

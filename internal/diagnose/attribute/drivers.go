@@ -45,7 +45,8 @@ func (r *Run) Drivers(figure trend.Series, gain float64) []Driver {
 	}
 	var found []Driver
 	for _, family := range scrapes[len(scrapes)-1].Families {
-		if r.known.IsRuntimeMetric(family.Name) {
+		// The values of a metric that gains series add up to no quantity.
+		if first, _ := measure.Family(scrapes[0], family.Name); r.known.IsRuntimeMetric(family.Name) || family.Series-first.Series >= seriesFloor {
 			continue
 		}
 		var best Driver

@@ -13,6 +13,8 @@ type grouping struct {
 	judge
 	of           *Run
 	heaps, dumps census
+	// families are the metrics whose series matter.
+	families []*Family
 
 	// bySite are the heap's tracks by site, and matters says which of them the judge picked.
 	bySite  []group[string]
@@ -246,6 +248,9 @@ func (g *grouping) addSites() {
 			continue
 		}
 		l := cmp.Or(g.home(site.tracks), g.caller(site))
+		if name, decodes := site.largest().objectType(); l != nil && l.External() && name != "" && !decodes {
+			l = nil // an informer makes no copies
+		}
 		if foreign := g.tooLargeFor(l, site.tracks); len(foreign) > 0 {
 			l.heap = append(l.heap, site.where(func(t *track) bool { return !slices.Contains(foreign, t) })...)
 			l, site.tracks = nil, foreign

@@ -1,16 +1,19 @@
 package attribute
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
+	"github.com/caulk-dev/caulk/internal/units"
 )
 
 // merge joins the leaks that have one reason.
 func (g *grouping) merge() {
 	g.addClients()
 	g.joinByObjectType()
+	g.joinSeries()
 	for _, l := range slices.Clone(g.leaks) {
 		if slices.Contains(g.leaks, l) {
 			g.absorb(l, func(other *Site) bool { return startedTogether(l, other) })
@@ -77,6 +80,34 @@ func (g *grouping) joinByObjectType() {
 	}
 	same := slices.DeleteFunc(slices.Clone(g.leaks), func(l *Site) bool { return !alike(l) })
 	g.absorb(keeper, func(l *Site) bool { return slices.Contains(same, l) })
+}
+
+// seriesBytes is the most that one series of a metric takes: a histogram with many buckets and long labels.
+const seriesBytes = 8 * units.KiB
+
+// joinSeries gives the metrics to their leak. Where no known library makes their series, the memory that
+// grows elsewhere is theirs, unless it is too much for that.
+func (g *grouping) joinSeries() {
+	var series float64
+	for _, family := range g.families {
+		series += cmp.Or(family.Series.Growth(), family.Series.Last())
+	}
+	for _, l := range g.leaks {
+		if l.Entry.Kind == catalog.MetricCardinality {
+			l.Families = g.families
+		}
+	}
+	l := g.leak(catalog.MetricCardinality)
+	if l == nil || l.function != "" {
+		return
+	}
+	g.absorb(l, func(other *Site) bool {
+		theirs := other.Entry.Kind == catalog.UnboundedGrowth && other.heap.growth() <= seriesBytes*series
+		if theirs {
+			l.function = cmp.Or(l.function, other.function)
+		}
+		return theirs
+	})
 }
 
 // joinByCaller joins sites of no known cause that grow under one caller. Two leaks may share a caller

@@ -25,6 +25,8 @@ type Run struct {
 	heapSurvey   *survey
 	heaps, dumps census
 	staircases   []staircase
+	// functions are those in any stack, once another run has asked for them.
+	functions map[string]bool
 }
 
 const (
@@ -149,16 +151,11 @@ func (r *Run) sizeJudge() sizeJudge {
 }
 
 func (r *Run) group(j judge, heaps, dumps census, families []*Family, hinted []*catalog.Entry) *grouping {
-	g := &grouping{judge: j, of: r, heaps: heaps, dumps: dumps}
+	g := &grouping{judge: j, of: r, heaps: heaps, dumps: dumps, families: families}
 	if len(families) > 0 {
 		hinted = append(hinted, r.entry(catalog.MetricCardinality))
 	}
 	g.find(hinted)
-	for _, l := range g.leaks {
-		if l.Entry.Kind == catalog.MetricCardinality {
-			l.Families = families
-		}
-	}
 	return g
 }
 

@@ -49,7 +49,7 @@ func usualLevel(_ *Case, c *Claim) []Doubt {
 				return []Doubt{d}
 			}
 		case longerView && other.Settled() && r.Memory.InUse() <= usualTimes*other.Memory.Total.Max():
-			if other.To.Sub(r.To).Seconds() > PlateauWindow && !other.From.After(r.From) {
+			if other.To.Sub(r.To).Seconds() > PlateauWindow {
 				d.Caps = Withdrawn
 			}
 			return []Doubt{d}

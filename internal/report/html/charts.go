@@ -10,9 +10,11 @@ import (
 
 // charts is the JSON that the scripts draw.
 type charts struct {
-	Timeline *timeline   `json:"timeline,omitempty"`
-	Curves   []curve     `json:"curves,omitempty"`
-	Flames   []flameTree `json:"flames,omitempty"`
+	Timeline *timeline `json:"timeline,omitempty"`
+	Curves   []curve   `json:"curves,omitempty"`
+	// Pair is one figure before a change and after it.
+	Pair   []curve     `json:"pair,omitempty"`
+	Flames []flameTree `json:"flames,omitempty"`
 }
 
 type timeline struct {

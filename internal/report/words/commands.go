@@ -37,7 +37,7 @@ func (t teller) record(why string, seconds float64) result.Step {
 }
 
 func recordCommand(target, folder string, seconds float64) string {
-	hours := math.Ceil(seconds / 3600)
+	hours := math.Ceil(math.Round(seconds) / 3600)
 	span := fmt.Sprintf("--for %.0fh --every %.0fm", hours, hours*60/watchSnapshots)
 	if seconds <= shortestWatch {
 		span = fmt.Sprintf("--for %dm --every %ds", shortestWatch/60, shortestWatch/watchSnapshots)

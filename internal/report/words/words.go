@@ -47,14 +47,19 @@ func Diagnosis(a *diagnose.Answer, target string) *result.Diagnosis {
 	for _, p := range a.Evidence.Recognised {
 		d.Recognised = append(d.Recognised, result.Piece{Source: p.Origin.Source, Line: p.Origin.Line, EndLine: p.EndLine, What: p.What})
 	}
-	warnings := a.Evidence.Warnings
-	if h := a.Evidence.History; h != nil {
+	d.Warnings = t.warnings()
+	return d
+}
+
+func (t teller) warnings() (texts []string) {
+	warnings := t.Evidence.Warnings
+	if h := t.Evidence.History; h != nil {
 		warnings = slices.Concat(warnings, h.Warnings)
 	}
 	for _, w := range warnings {
-		d.Warnings = append(d.Warnings, w.String())
+		texts = append(texts, w.String())
 	}
-	return d
+	return texts
 }
 
 func (t teller) addRates(d *result.Diagnosis) {

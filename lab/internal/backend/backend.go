@@ -20,6 +20,8 @@ type Load struct {
 	// Churn deletes old clusters and creates new ones in turn. Otherwise the
 	// same few are edited. Either way their number stays the same.
 	Churn bool
+	// Idle stops all change, so that nothing is reconciled after the first list.
+	Idle bool
 }
 
 // Servers says where the servers listen. All are on loopback.

@@ -25,7 +25,11 @@ type clusters struct {
 }
 
 func newClusters(load Load) clusters {
-	return clusters{start: time.Now(), tick: time.Second / time.Duration(load.Rate), churn: load.Churn}
+	c := clusters{start: time.Now(), tick: time.Second / time.Duration(load.Rate), churn: load.Churn}
+	if load.Idle {
+		c.tick = 365 * 24 * time.Hour
+	}
+	return c
 }
 
 func (c clusters) revision() int {

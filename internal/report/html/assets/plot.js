@@ -223,6 +223,18 @@
     });
   }
 
+  // pair draws two runs from their starts, each at its own positions.
+  function pair(figure, curves) {
+    const [{ name, unit, axis }] = curves, data = uPlot.join(curves.map(({ x, y }) => [x, y]));
+    const line = (ink, dash) => ({ stroke: () => colour(ink), width: 2, dash, spanGaps: true, points: { show: false } });
+    plot(figure, {
+      title: name, axis, unit, height: 300, data, home: [data[0][0], data[0].at(-1)],
+      series: [line("red", [6, 4]), line("accent", [])],
+      describe: (at) => ["before", "after"].flatMap((side, i) => (data[i + 1][at] == null ? [] : [[side, amount(unit, data[i + 1][at])]])),
+    });
+  }
+
+  if (caulk.charts.pair) pair(document.getElementById("pair"), caulk.charts.pair);
   if (caulk.charts.timeline) timeline(document.getElementById("timeline"), caulk.charts.timeline);
   document.querySelectorAll("[data-curve]").forEach((figure) => curve(figure, caulk.charts.curves[figure.dataset.curve]));
 })();

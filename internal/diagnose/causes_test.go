@@ -1,0 +1,147 @@
+package diagnose_test
+
+import (
+	"testing"
+
+	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/result"
+	"github.com/caulk-dev/caulk/internal/units"
+)
+
+const (
+	serveConn  = "net/http.(*conn).serve"
+	handle     = "net/http.HandlerFunc.ServeHTTP"
+	awaitClose = "net/http.(*connReader).backgroundRead"
+	decodeLoop = "k8s.io/apimachinery/pkg/watch.(*StreamWatcher).receive"
+	secret     = "k8s.io/api/core/v1.(*Secret).Unmarshal"
+	objectMeta = "k8s.io/apimachinery/pkg/apis/meta/v1.(*ObjectMeta).Unmarshal"
+)
+
+func TestMemoryFollowsAGaugeAndNotACounterOrAClock(t *testing.T) {
+	p := leaky(8).metric("app_requests_total", true, line(0, 500)).metric("app_revision", false, line(9e6, 40)).
+		metric("app_sessions", false, line(4096, 4096)).metric("go_threads", false, line(10, 10))
+	for i, s := range p.life.Snapshots {
+		s.Families[2].Gauges = []evidence.Gauge{{Labels: "kind=idle", Value: 4096}, {Labels: "kind=open", Value: 4096 * float64(i)}}
+	}
+	drivers := p.diagnose(t).Drivers
+	if len(drivers) != 1 || drivers[0].Metric != "app_sessions" || drivers[0].Labels["kind"] != "open" {
+		t.Fatalf("the drivers are %+v", drivers)
+	}
+	near(t, "bytes for each", drivers[0].BytesPerUnit, units.KiB)
+}
+
+func TestACounterIsADriverOnlyIfItsWigglesMatch(t *testing.T) {
+	jobs := points(0, 5, 8, 15, 19, 27, 30, 36, 43, 46)
+	drivers := newProgram(10).mib(evidence.LiveHeap, func(i int) float64 { return 20 + jobs(i) }).
+		metric("jobs_total", true, func(i int) float64 { return 100 * jobs(i) }).metric("ticks_total", true, line(0, 60)).diagnose(t).Drivers
+	if len(drivers) != 1 || drivers[0].Metric != "jobs_total" {
+		t.Errorf("the drivers are %+v", drivers)
+	}
+}
+
+func TestAGrowingInformerCacheIsNamedByItsTypeWithWhatEachFixSaves(t *testing.T) {
+	d := newProgram(9).heap(line(0, 3), secret, decodeLoop).heap(line(0, 0.5), objectMeta, secret, decodeLoop).
+		heap(line(0, 0.5), "k8s.io/apimachinery/pkg/apis/meta/v1.(*FieldsV1).Unmarshal", objectMeta, secret, decodeLoop).diagnose(t).
+		is(result.Leak).causes("informer-cache").says("every Secret", "metadata only saves about 24 MiB", "managedFields saves about 4 MiB", "holders")
+	if got := d.Findings[0].ObjectType; got != "v1.Secret" {
+		t.Errorf("the type is %q", got)
+	}
+	newProgram(8).heap(line(0, 3), "acme.io/op/api.(*Thing).UnmarshalJSON", decodeLoop).diagnose(t).causes("informer-cache")
+}
+
+func TestCopiesThatOutweighTheInformersObjectsAreTheCopiers(t *testing.T) {
+	newProgram(8).heap(line(0, 2), secret, decodeLoop).heap(line(0, 5), "k8s.io/api/core/v1.(*Secret).DeepCopy", app+"remember").diagnose(t).
+		causes("unbounded-growth remember")
+}
+
+func TestInformersThatAreNotStoppedAreOneFinding(t *testing.T) {
+	const cache = "k8s.io/client-go/tools/cache."
+	newProgram(8).goroutines(line(50, 5), cache+"(*Reflector).RunWithContext").goroutines(line(50, 10), cache+"(*processorListener).run").
+		goroutines(line(50, 5), decodeLoop).heap(line(0, 0.5), cache+"newProcessListener", cache+"(*sharedIndexInformer).AddEventHandler", app+"watchKind").
+		diagnose(t).causes("informer-not-stopped watchKind")
+}
+
+func handlers(wait string) *program {
+	return newProgram(8).goroutines(line(0, 100), wait, app+"watch", handle, app+"logRequests.func1", handle, serveConn)
+}
+
+func TestWhatClientsHoldOpenIsOneFindingThatBlamesNoFunction(t *testing.T) {
+	handlers("runtime.selectgo").goroutines(line(0, 100), "runtime.netpollblock", awaitClose).goroutines(line(0, 200), "runtime.selectgo", app+"pump").
+		goroutines(line(0, 100), readLoop).heap(line(0, 3), app+"newBuffer", app+"watch", handle, serveConn).diagnose(t).
+		is(result.Leak).causes("inbound-requests").says("Find the client").omits("ctx.Done")
+}
+
+func TestAHandlerThatOutstaysItsClientOrIsBlockedOnAnotherIsStuck(t *testing.T) {
+	handlers("runtime.selectgo").diagnose(t).causes("stuck-goroutine watch")
+	handlers("sync.(*Mutex).Lock").goroutines(line(0, 100), "runtime.netpollblock", awaitClose).diagnose(t).causes("stuck-goroutine watch").says("holds the lock")
+}
+
+func TestAServerWithAProtocolOfItsOwnIsKnownByWhereItAccepts(t *testing.T) {
+	reading := func() *program {
+		return newProgram(8).goroutines(line(0, 100), "runtime.netpollblock", app+"(*client).readLoop")
+	}
+	reading().goroutines(level(1), "net.(*TCPListener).Accept", app+"listen").diagnose(t).causes("inbound-requests")
+	reading().diagnose(t).causes("stuck-goroutine (*client).readLoop")
+}
+
+func TestMiddlewareAndWrappersAreNotTheCulprit(t *testing.T) {
+	newProgram(8).heap(line(0, 3), "lib/store.Put", handle, app+"(*proxy).ServeHTTP", serveConn).diagnose(t).causes("unbounded-growth")
+	newProgram(8).heap(line(0, 3), "lib/store.(*Store).Put", app+"(*traced).Put", app+"save", handle, app+"logRequests.func1", serveConn).diagnose(t).
+		causes("unbounded-growth save")
+}
+
+func TestALibraryThatIsBuiltInItsOwnTreeIsTheProgramsCode(t *testing.T) {
+	const store = "k8s.io/apiserver/pkg/storage.remember"
+	newProgram(8).heap(line(0, 3), "lib/x.Copy", store).diagnose(t).causes("unbounded-growth " + store)
+	newProgram(8).heap(line(0, 3), store+" k8s.io/apiserver@v0.34.0/pkg/storage/s.go", app+"save").diagnose(t).causes("unbounded-growth save")
+}
+
+func TestSitesInOtherPackagesUnderOneCallerAreOneFindingWithItsParts(t *testing.T) {
+	d := newProgram(8).heap(line(0, 3), "acme.io/op/labels.New", app+"ingest", app+"loop").heap(line(0, 2), "acme.io/op/chunks.New", app+"ingest", app+"loop").
+		diagnose(t).causes("unbounded-growth ingest").says("18 MiB under labels.New, 12 MiB under chunks.New")
+	if f := d.Findings[0]; len(f.Parts) != 2 || !f.Culprit.Allocator {
+		t.Errorf("got %+v", f)
+	}
+}
+
+func TestASmallKnownCauseDoesNotSwallowALargeUnknownOne(t *testing.T) {
+	newProgram(8).heap(line(0, 1), "context.WithCancel", app+"sync", reconcile).heap(line(0, 10), app+"track", app+"sync", reconcile).diagnose(t).
+		causes("unbounded-growth track", "context-not-cancelled sync")
+}
+
+func TestAHealthyClosureDoesNotCountForItsLeakingSibling(t *testing.T) {
+	d := newProgram(8).heap(line(0, 3), app+"setUp.func1").heap(points(0, 60, 60, 60, 60, 60, 60, 60), app+"setUp.func2").diagnose(t).causes("unbounded-growth setUp.func1")
+	near(t, "bytes", float64(d.Findings[0].Bytes), 21*units.MiB)
+}
+
+func TestOfAHelpersCallersTheOneThatGrowsIsNamed(t *testing.T) {
+	newProgram(8).heap(line(0, 4), app+"buffer", app+"leaky", reconcile).heap(level(15), app+"buffer", app+"bounded", reconcile).diagnose(t).
+		causes("unbounded-growth leaky")
+}
+
+func TestGoroutinesThatOnlyChangedStackOrComeAndGoAreNotStuck(t *testing.T) {
+	healthy(8).goroutines(line(0, 7), "runtime.selectgo", app+"poll", app+"run").goroutines(line(50, -7), "time.Sleep", app+"wait", app+"run").diagnose(t).is(result.NoLeak)
+	load := points(100, 200, 300, 380, 520, 670, 760, 630, 870, 960, 910, 1050)
+	newProgram(12).goroutines(load, "time.Sleep", app+"work").mib(evidence.Stacks, func(i int) float64 { return load(i) / 25 }).diagnose(t).
+		is(result.Suspect).by("follows-load").causes()
+}
+
+func TestThousandsOfGoroutinesAtOnePlaceAreNamedWhateverTheirShare(t *testing.T) {
+	newProgram(1).goroutines(level(3000), "runtime.chansend", app+"notify").figure(evidence.Goroutines, level(90_000)).diagnose(t).
+		causes("stuck-goroutine notify").says("Nobody is left to receive")
+}
+
+func TestSeriesThatNoKnownLibraryMakesAreOneLeakWithTheirMemory(t *testing.T) {
+	with := func(seriesAMinute int) outcome {
+		p := leaky(8)
+		for i, s := range p.life.Snapshots {
+			series := 100 + seriesAMinute*i
+			s.Families = []evidence.Family{{Name: "rows", Series: series, Sum: float64(series), Labels: []evidence.Label{{Name: "instance", Values: series}}}}
+		}
+		return p.diagnose(t)
+	}
+	if d := with(4000).causes("metric-cardinality remember"); len(d.Drivers) > 0 {
+		t.Errorf("the drivers are %+v", d.Drivers)
+	}
+	with(50).causes("unbounded-growth remember", "metric-cardinality")
+}
