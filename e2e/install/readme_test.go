@@ -33,8 +33,16 @@ func TestTheReadmesCommandsRun(t *testing.T) {
 		t.Fatal("the README has no commands")
 	}
 	for _, command := range commands {
-		if !strings.Contains(command, "deploy/") && !strings.Contains(command, "--prometheus") {
-			run(t, folder, nil, harness.CaulkBinary(t), strings.Fields(here.Replace(command))[1:]...)
+		switch args := strings.Fields(here.Replace(command))[1:]; {
+		case strings.Contains(command, "deploy/") || strings.Contains(command, "--prometheus"):
+		case args[0] == "verify":
+			// Nothing was fixed in between.
+			args[1] = filepath.Join(folder, args[1])
+			if result := harness.Run(t, args...); result.ExitCode != 3 {
+				t.Errorf("%s: exit code %d\n%s%s", command, result.ExitCode, result.Stdout, result.Stderr)
+			}
+		default:
+			run(t, folder, nil, harness.CaulkBinary(t), args...)
 		}
 	}
 }
