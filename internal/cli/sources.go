@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/caulk-dev/caulk/internal/collect/endpoint"
 	"github.com/caulk-dev/caulk/internal/collect/workload"
@@ -20,8 +21,8 @@ const maxStdin = 256 * units.MiB
 // grow to the size of the file's copies.
 const readingMemory = 640 * units.MiB
 
-// evidenceGCPercent holds from the first file on. Evidence has few pointers, so collecting sooner costs
-// little, and the default would double the memory that a long series takes.
+// evidenceGCPercent holds once several files are read. They leave little garbage, so collecting sooner
+// costs little, and the default would double the memory that a long series takes.
 const evidenceGCPercent = 40
 
 // sources are the arguments that say where the evidence is.
@@ -79,7 +80,7 @@ func namesPod(arg string) bool {
 }
 
 func (s sources) readFiles(loader *read.Loader, stdin io.Reader) error {
-	if len(s.paths) > 0 && os.Getenv("GOGC") == "" {
+	if (len(s.paths) > 1 || slices.ContainsFunc(s.paths, isFolder)) && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(evidenceGCPercent)
 	}
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), readingMemory)))
