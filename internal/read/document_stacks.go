@@ -35,9 +35,12 @@ func (d *document) findDumps() {
 			p := d.stacksPart(format, samples)
 			p.goVersion = strings.Clone(piece.GoVersion)
 			r := d.addReading(p, piece.From)
-			r.excerpt, r.single = piece.Excerpt && len(d.crashes) == 0, crashed
+			r.excerpt, r.single = piece.Excerpt, crashed
 		}
-		add(FormatGoroutine, piece.Samples)
+		// The one goroutine under a crash is that which asked for the memory, and no census.
+		if len(d.crashes) == 0 || len(piece.Samples) > 1 || !piece.Excerpt {
+			add(FormatGoroutine, piece.Samples)
+		}
 		if len(piece.Leaked) > 0 {
 			add(FormatLeaked, piece.Leaked)
 		}

@@ -56,7 +56,11 @@ func (p *page) remark(label string, with ink, f result.Finding) {
 	p.column(label, with, labelIndent).prose(plain, titled(f))
 	c := p.column("", plain, labelIndent+len("  "))
 	var details []string
-	if len(f.Evidence) > 0 {
+	if f.Kind == catalog.LargeSites { // whose evidence is all that it has to say
+		for _, line := range f.Evidence {
+			c.prose(plain, line)
+		}
+	} else if len(f.Evidence) > 0 {
 		details = wrap(Clean(f.Evidence[0]), c.room())
 	}
 	if f.Culprit != nil {

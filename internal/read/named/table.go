@@ -31,12 +31,13 @@ var layouts = []struct {
 	numbers    int
 	row        *regexp.Regexp
 }{
-	{"ps", "<defunct>", 2, regexp.MustCompile(`(?P<command>\S+) (?P<stat><defunct>)`)},
 	{"ps", ":", 6, regexp.MustCompile(`^\S+\s+(?P<pid>\d+)(?:\s+[\d.,]+){2}\s+\d+\s+(?P<rss>\d+)\s+\S+\s+(?P<stat>[A-Z]\S*)\s+\S+\s+\d+:[\d.]+\s+(?P<command>.+)`)},
+	{"ps", "<defunct>", 2, regexp.MustCompile(`(?P<command>\S+) (?P<stat><defunct>)`)},
 	{"top", " ", 6, regexp.MustCompile(`^(?P<pid>\d+)\s+\S+\s+(?:-?\d+|rt)\s+-?\d+\s+\d\S*\s+(?P<res>\d\S*)\s+\d\S*\s+(?P<stat>[A-Z])(?:\s+[\d.,]+){2}\s+\d\S*\s+(?P<command>.+)`)},
 	{"top", " zombie", 3, regexp.MustCompile(`^Tasks:.* (?P<zombies>[1-9]\d*) zombie`)},
 	{"pmap", "-", 4, regexp.MustCompile(`^(?P<address>[0-9a-f]{16})\s+\d+\s+(?P<rss>\d+)\s+\d+\s+[rwxsp-]{5}\s+(?P<mapping>.+)`)},
 	{"docker stats", "%", 3, regexp.MustCompile(`(?P<name>\S+)\s+[\d.]+%\s+(?P<mem_usage_limit>[\d.]+ ?[kKMG]i?B ?/ ?[\d.]+ ?[MGT]i?B)`)},
+	{"ps_mem", " = ", 3, regexp.MustCompile(`^[\d.]+ [KMG]iB \+ +[\d.]+ [KMG]iB = +(?P<rss>[\d.]+ [KMG]iB)\s+(?P<command>\S+)`)},
 	{"systemctl status", "Memory: ", 1, regexp.MustCompile(`^Memory: (?P<memory>[\d.]+[MG])(?: \(|$)`)},
 }
 

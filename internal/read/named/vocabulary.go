@@ -104,7 +104,7 @@ var labels = index(map[field]string{
 
 // headings are the names that mean something only at the head of a column.
 var headings = index(map[field]string{
-	resident:   "rsz ramused",
+	resident:   "rsz",
 	workingSet: "memory mem memoryusage memusage memoryused memused memusagelimit podmemory containermemory",
 	limit:      "limit memorylimit memlimit",
 	zombies:    "zombies",

@@ -34,12 +34,20 @@ func refused(f *result.Finding, s *attribute.Site) {
 	f.Fix = "Read the data in pieces or put a bound on its size, and check any length that comes from input. If it is a slice or buffer that kept doubling, bound that."
 }
 
+func killedForNode(r *verdict.Run) bool {
+	return slices.ContainsFunc(r.Source.Kills, func(k evidence.Kill) bool { return k.NodeWide })
+}
+
+// victim names what was killed. A machine that runs out of memory need have no containers.
+func victim(r *verdict.Run) string {
+	return cmp.Or(when(killedForNode(r) && r.Setup.Container == nil, "The program"), "The container")
+}
+
 // killedAt words the limit at which the container was killed and how long it had run, as far as they are known.
 func killedAt(r *verdict.Run) string {
 	c := cmp.Or(r.Setup.Container, &evidence.Container{})
-	nodeWide := slices.ContainsFunc(r.Source.Kills, func(k evidence.Kill) bool { return k.NodeWide })
 	return when(c.KilledAfter > 0, " "+units.Duration(c.KilledAfter)+" after it started") +
-		when(r.Setup.Limit > 0 && !nodeWide, ", with a limit of "+units.Bytes(r.Setup.Limit))
+		when(r.Setup.Limit > 0 && !killedForNode(r), ", with a limit of "+units.Bytes(r.Setup.Limit))
 }
 
 func (t teller) killedAtStart() string {

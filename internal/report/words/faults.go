@@ -37,7 +37,7 @@ func (t teller) fault(f *result.Finding, fault *verdict.Fault) {
 	case verdict.GoLimitUnset:
 		f.Title = "GOMEMLIMIT is not set, so garbage can fill the " + limit + " limit"
 	case verdict.WasKilled:
-		f.Title, f.Fix, f.Evidence = "The container has been OOM-killed"+times(t.kills()), "", killSigns(fault.Run)
+		f.Title, f.Fix, f.Evidence = victim(fault.Run)+" has been OOM-killed"+times(t.kills()), "", killSigns(fault.Run)
 	case verdict.UnboundedVolume:
 		f.Title = fmt.Sprintf("The volume %s (%s) is kept in memory and has no size limit", fault.Volume.Name, fault.Volume.MountPath)
 		f.Fix = "Set its sizeLimit: what is written there counts against the container's limit."

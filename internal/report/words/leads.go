@@ -41,13 +41,15 @@ func leads(f *result.Finding, l *attribute.Leads) {
 	} else if !inUse {
 		size = func(n float64) string { return units.Percent(n / l.Total) }
 	}
-	var callers []string
-	under := map[string][]string{}
+	lines := map[string]int{} // of Evidence, by caller
 	for _, lead := range l.Sites {
-		if under[lead.Under] == nil {
-			callers = append(callers, lead.Under)
+		site := size(lead.Size) + " in " + qualified(lead.Function)
+		if i, ok := lines[lead.Under]; ok && lead.Under != "" {
+			f.Evidence[i] += ", " + site
+		} else {
+			lines[lead.Under] = len(f.Evidence)
+			f.Evidence = append(f.Evidence, when(lead.Under != "", "under "+qualified(lead.Under)+": ")+site)
 		}
-		under[lead.Under] = append(under[lead.Under], size(lead.Size)+" in "+qualified(lead.Function))
 		part := result.Part{Function: cmp.Or(lead.Under, lead.Function)}
 		if inUse {
 			part.Bytes = int64(lead.Size)
@@ -56,11 +58,6 @@ func leads(f *result.Finding, l *attribute.Leads) {
 		}
 		f.Parts = append(f.Parts, part)
 	}
-	var groups []string
-	for _, caller := range callers {
-		groups = append(groups, strings.Join(under[caller], ", ")+when(caller != "", " under "+qualified(caller)))
-	}
-	f.Evidence = []string{strings.Join(groups, "; ")}
 }
 
 // seenOnce says how large the memory is, where one snapshot has no profile to say more.

@@ -112,9 +112,9 @@ func (t teller) outside() string {
 }
 
 func (t teller) risk() string {
-	r, killed := t.Run, "The container has been OOM-killed"+times(t.kills())+"."
+	r, killed := t.Run, victim(t.Run)+" has been OOM-killed"+times(t.kills())+"."
 	if t.Claim.Rule == verdict.Killed && t.kills() == 1 {
-		killed = "The container was OOM-killed" + killedAt(r) + "."
+		killed = victim(r) + " was OOM-killed" + killedAt(r) + "."
 	}
 	open := "It does not grow in this window."
 	if !r.Settled() {
