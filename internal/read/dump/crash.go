@@ -19,6 +19,8 @@ var (
 	refused = regexp.MustCompile(`^runtime: (?:out of memory: cannot allocate|VirtualAlloc of) (\d{1,16})(?:-byte block \((\d{1,16}) in use| bytes)`)
 	// allocation has the request as its first argument. One with a question mark was lost in a register.
 	allocation = regexp.MustCompile(`^runtime\.(?:mallocgc\w*|largeAlloc)\(0x([0-9a-f]{1,13})[,)]`)
+	// mapping has the request, rounded up as that of refused is, as its second argument.
+	mapping = regexp.MustCompile(`^runtime\.[sS]ysMap\w*\(0x[0-9a-f]+\??, 0x([0-9a-f]{1,13})[,)]`)
 )
 
 // FindCrashes returns the runtime's reports of running out of memory, and stops once it has more than
@@ -47,7 +49,11 @@ func readAllocation(crash *evidence.Crash, lines []string) {
 	end := min(len(lines), crashReach)
 	for i := 0; i < end && !strings.HasPrefix(lines[i], "fatal error: "); i++ {
 		line := trim(lines[i])
-		if m := allocation.FindStringSubmatch(line); m != nil {
+		m := allocation.FindStringSubmatch(line)
+		if m == nil && crash.Request == 0 {
+			m = mapping.FindStringSubmatch(line)
+		}
+		if m != nil {
 			size, _ := strconv.ParseUint(m[1], 16, 64)
 			crash.Request = float64(size)
 		}

@@ -195,6 +195,7 @@ func TestACrashNamesItsAllocation(t *testing.T) {
 		fatal + fmt.Sprintf(stack, "running", ""):            "7340032 0 2",
 		refused + fatal + fmt.Sprintf(stack, "running", "?"): "8388608 4096 2",
 		fatal + fmt.Sprintf(stack, "chan send", ""):          "0 0 0",
+		fatal + "runtime.sysMap(0xc4000, 0x800000, 0x1)\n":   "8388608 0 0",
 		"It says fatal error: out of memory at times.\n":     "",
 	} {
 		got := ""

@@ -86,6 +86,9 @@ func FindTables(lines []string, title string, most int) (tables []Table, count i
 // headed reads the table whose header is at a line, by the first way of splitting it that makes sense.
 func headed(lines []string, at int, title string, most *int) (Table, bool) {
 	line := strings.TrimSpace(lines[at])
+	if strings.Contains(line, " PID ") {
+		line = strings.TrimPrefix(line, "# ") // as pidstat -h writes it
+	}
 	if line == "" || len(line) > maxLine || !isLetter(line[0]) && strings.IndexByte(`|"%*`, line[0]) < 0 && !strings.HasPrefix(line, "│") {
 		return Table{}, false
 	}
