@@ -118,6 +118,7 @@ func TestALoopOfOneToolIsASeriesOfTheSubjectThatStandsOut(t *testing.T) {
 		"ps and grep": {func(i int) string { return fmt.Sprintf(psRow+psRow, 8, i, "web", 100+i, 1, "grep") }, evidence.Resident},
 		"ps_mem":      {func(i int) string { return fmt.Sprintf("%d.0 KiB + 0.0 KiB = %[1]d.0 KiB\tweb\n", i) }, evidence.Resident},
 		"pidstat":     {func(i int) string { return fmt.Sprintf("# Time  PID  RSS  Command\n01:42:09  8  %d  web\n", i) }, evidence.Resident},
+		"short ps":    {func(i int) string { return fmt.Sprintf("PID RSS COMMAND\n8 %d web\n", i) }, evidence.Resident},
 		"MemStats":    {func(i int) string { return fmt.Sprintf("Alloc: %d KiB\nSys: 9 MiB\nNextGC: 1 MiB\n", i) }, evidence.HeapObjects},
 	} {
 		var plain, dated string

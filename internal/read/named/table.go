@@ -191,6 +191,12 @@ func fit(cells []string, columns []column, separator string) []string {
 		!slices.ContainsFunc(cells, func(cell string) bool { return cell != "" && isDigit(cell[0]) }) && separator[0] == ' ' {
 		return nil
 	}
+	// A line of any words would fit a short table of processes, such as the date above the next.
+	for i, cell := range cells {
+		if f := columns[i].field; (f == pid || f == resident) && separator == " " && cell != "-" && !startsWithDigit(cell) {
+			return nil
+		}
+	}
 	return cells
 }
 
