@@ -49,7 +49,7 @@ func newDiagnose(streams Streams) *cobra.Command {
 		Long: `Say whether a program leaks, how fast, and which function to change.
 
 A SOURCE is a file or a folder of heap profiles, goroutine profiles, Prometheus
-metrics, cgroup and /proc files and manifests; a recording; - for standard input;
+metrics, cgroup and /proc files, manifests and heap snapshots; a recording; - for standard input;
 the URL of a running program; or a pod, as pod/NAME, deploy/NAME, sts/NAME or ds/NAME.
 With -l, --pid or --observed, none is needed.
 A URL, a pod or a PID is sampled for a while; Ctrl-C diagnoses what there is so far.
@@ -81,7 +81,7 @@ With --prometheus, a workload's history is read, and its pod is sampled only wit
 	flags.StringVar(&c.healthy.place.context, "healthy-context", "", "the `name` of the sibling pod's context, if it is in another cluster")
 	c.prometheus.register(cmd)
 	c.live.register(cmd, defaultFor, "how long to sample a URL, a pod or a PID")
-	c.heldBy.register(cmd)
+	c.heldBy.register(cmd, "stop the process briefly before and after sampling, to count what its collections gain and say who holds the memory")
 	completeFlag(cmd, "fail-on", cobra.ShellCompDirectiveNoFileComp, verdicts(result.Verdicts()).names()...)
 	for _, name := range []string{"own", "observed", "limit", "healthy-metrics", "healthy-namespace", "healthy-context"} {
 		completeFlag(cmd, name, cobra.ShellCompDirectiveNoFileComp)
@@ -123,16 +123,15 @@ func (c *diagnoseCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	heldBy, unread := c.findHeldBy(cmd.Context(), found.heap)
 	ev := found.evidence
 	ev.History, ev.Sibling = cmp.Or(history, ev.History), cmp.Or(found.healthy, ev.Sibling)
 	ev.Observed, ev.Limit = cmp.Or(c.observed.value, ev.Observed), cmp.Or(float64(c.limit), ev.Limit)
-	answer := diagnose.Diagnose(ev, c.known, diagnose.Options{Own: c.own, Holders: heldBy, Container: c.live.kube.container})
+	answer := diagnose.Diagnose(ev, c.known, diagnose.Options{Own: c.own, Container: c.live.kube.container})
 	d := words.Diagnosis(answer, found.target)
 	if c.format == reportHTML {
 		d.Detail = chart.Detail(answer)
 	}
-	d.Warnings = slices.Concat(found.failures, unread, d.Warnings)
+	d.Warnings = slices.Concat(found.failures, d.Warnings)
 
 	if err := c.write(d); err != nil {
 		return err

@@ -18,8 +18,6 @@ type gathered struct {
 	healthy *evidence.Evidence
 	// target is the words for the program that was sampled or recorded, if that is known.
 	target string
-	// heap is that of the program that was sampled, if it can be reached.
-	heap liveHeap
 	// failures tell of what sampling could not get, and of any trouble with the sibling's files.
 	failures []string
 }
@@ -38,7 +36,6 @@ func (c *diagnoseCommand) gather(ctx context.Context, sick, healthy sources) (ga
 			return g, err
 		}
 		defer program.close()
-		g.heap = program.heap
 	}
 	other, err := c.openSibling(ctx, healthy, program.podUID)
 	if err != nil {
@@ -78,6 +75,7 @@ func (c *diagnoseCommand) gather(ctx context.Context, sick, healthy sources) (ga
 func (c *diagnoseCommand) newLoader() *read.Loader {
 	loader := read.NewLoader()
 	loader.Select(read.Selector{Container: c.live.kube.container})
+	loader.Owns(c.own)
 	if c.observed.value != nil {
 		loader.FiguresGiven()
 	}
@@ -115,6 +113,9 @@ func (c *diagnoseCommand) openSibling(ctx context.Context, healthy sources, sick
 // sample samples the sick program, and any sibling with it, and fills in g.
 func (c *diagnoseCommand) sample(ctx context.Context, target *target, loader *read.Loader, other *sibling, g *gathered) (err error) {
 	g.target = target.words
+	if target.schedule.For > 0 {
+		g.failures = c.heldBy.addHeap(ctx, c.streams.Err, target.heap, loader, "before the first sample")
+	}
 	sampleSick := func(ctx context.Context) (gone bool, err error) {
 		tally, err := target.sample(ctx, c.streams.Err, record.Sampler{
 			Sink: record.Load(loader),
@@ -132,6 +133,7 @@ func (c *diagnoseCommand) sample(ctx context.Context, target *target, loader *re
 	if err != nil {
 		return err
 	}
+	g.failures = append(g.failures, c.heldBy.addHeap(ctx, c.streams.Err, target.heap, loader, "after the last sample")...)
 	g.evidence, err = loader.Evidence()
 	return err
 }

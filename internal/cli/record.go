@@ -27,6 +27,7 @@ type recordCommand struct {
 	live    liveFlags
 	dir     string
 	budget  diskBudget
+	heldBy  heldByFlags
 }
 
 func newRecord(streams Streams) *cobra.Command {
@@ -54,6 +55,7 @@ and keeps within --disk-budget by thinning old snapshots evenly.`,
 	cmd.Flags().StringVarP(&c.dir, "output", "o", "", "the `folder` to record into (required)")
 	cmd.Flags().Var(&c.budget, "disk-budget", "the most disk to use, such as 2Gi; old snapshots are thinned to fit")
 	c.live.register(cmd, 0, "how long to record, such as 90m or 2w (default: until Ctrl-C)")
+	c.heldBy.register(cmd, "also keep heap snapshots, which can hold secrets: the first, the latest and one near the limit")
 	every := cmd.Flags().Lookup("every")
 	every.DefValue = "0" // Help leaves out a default of 0.
 	every.Usage += " (default: 10m, or less for a short --for, and faster at first)"
@@ -64,6 +66,9 @@ and keeps within --disk-budget by thinning old snapshots evenly.`,
 
 func (c *recordCommand) run(cmd *cobra.Command, args []string) (err error) {
 	program, err := c.parseProgram(args)
+	if err == nil {
+		err = c.heldBy.check(cmd, c.live.pid)
+	}
 	if err != nil {
 		return usageError(err)
 	}
@@ -95,9 +100,13 @@ func (c *recordCommand) run(cmd *cobra.Command, args []string) (err error) {
 		say(c.streams.Err, fmt.Sprintf("Resuming %s, which has %s.", c.dir, units.Count(float64(folder.Len()), "snapshot")))
 	}
 
-	tally, err := target.sample(cmd.Context(), c.streams.Err, record.Sampler{Sink: folder.Add, After: folder.Last()})
+	sink, finish := c.heldBy.keepHeaps(cmd.Context(), c.streams.Err, target.heap, folder)
+	tally, err := target.sample(cmd.Context(), c.streams.Err, record.Sampler{Sink: sink, After: folder.Last()})
 	if err != nil {
 		return err
+	}
+	if !tally.Gone {
+		finish()
 	}
 	summary := units.Count(float64(tally.Taken), "snapshot")
 	if tally.Restarts > 0 {

@@ -212,6 +212,7 @@ func (c *redactCommand) saveKey(key *redact.Key, existed bool) error {
 func (c *redactCommand) read(from sources, known *catalog.Catalog) (*evidence.Evidence, []evidence.Warning, error) {
 	loader := read.NewLoader()
 	loader.Select(read.Selector{Container: c.options.Container})
+	loader.Owns(c.options.Own)
 	var logPhrases, words []string
 	for _, entry := range known.Entries() {
 		logPhrases, words = append(logPhrases, entry.Signs.Log...), append(words, entry.Signs.Words...)

@@ -10,7 +10,6 @@ import (
 	"github.com/caulk-dev/caulk/internal/diagnose/measure"
 	"github.com/caulk-dev/caulk/internal/diagnose/verdict"
 	"github.com/caulk-dev/caulk/internal/evidence"
-	"github.com/caulk-dev/caulk/internal/heap/holders"
 	"github.com/caulk-dev/caulk/internal/result"
 )
 
@@ -25,8 +24,6 @@ type Options struct {
 	Per string
 	// Tolerate is the slowest leak that must be ruled out, in bytes an hour, or 0.
 	Tolerate float64
-	// Holders are those of the program's heap after the last snapshot, or nil.
-	Holders []holders.Holder
 }
 
 // An Answer is the verdict, with all that was found.

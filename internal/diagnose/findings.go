@@ -35,6 +35,7 @@ func (a *Answer) findings() []Finding {
 	f := findings{Answer: a}
 	f.addClaim()
 	f.addNotes()
+	f.addHolders()
 	for _, r := range slices.Compact([]*verdict.Run{a.Run, a.Look}) {
 		f.addAreas(r)
 		f.addFaults(r)
@@ -61,7 +62,7 @@ func (f *findings) entry(kind catalog.Kind) *catalog.Entry {
 
 func (f *findings) addSites(role result.Role, sites []*attribute.Site) {
 	for _, site := range sites {
-		site.Hold(f.Options.Holders, f.Known)
+		f.hold(site)
 		f.list = append(f.list, Finding{Role: role, Entry: site.Entry, Site: site})
 	}
 }

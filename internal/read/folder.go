@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -53,6 +54,10 @@ func (l *Loader) addOneFile(src source) error {
 	if l.seenPaths[src.path] {
 		return nil
 	}
+	if l.addHeapFile(src.shown) {
+		l.seenPaths[src.path] = true
+		return nil
+	}
 	data, err := readFile(src.shown, saved.MaxFileSize, nil)
 	if l.refuseIfPastLimit(src.shown, err); err != nil {
 		return err
@@ -90,6 +95,8 @@ func (l *Loader) addFolder(folder source) error {
 		l.refuseIfPastLimit(folder.shown, errTooManyFiles)
 		return nil
 	}
+	// A recording's snapshots have none, and are most of the files.
+	files = slices.DeleteFunc(files, func(f source) bool { return !f.slot.indexed && l.addHeapFile(f.shown) })
 	outcomes := make([]outcome, len(files))
 	var workers errgroup.Group
 	workers.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
@@ -115,7 +122,7 @@ func (l *Loader) addFolder(folder source) error {
 			l.keep(files[i], o.parts, o.err)
 		}
 	}
-	if len(l.parts) == 0 && len(l.problems) == 0 && len(l.unused) == 0 {
+	if len(l.parts)+len(l.heaps.pending) == 0 && len(l.problems) == 0 && len(l.unused) == 0 {
 		l.emptyFolders = append(l.emptyFolders, folder.shown)
 	}
 	return nil

@@ -40,6 +40,7 @@ type Loader struct {
 	parts    []*part
 	problems problems
 	header   IndexHeader
+	heaps    heaps
 	// figuresGiven says that the user has given figures, which are evidence even if no file is.
 	figuresGiven bool
 	// unused files and emptyFolders are only worth a word if nothing else was found.
@@ -193,11 +194,12 @@ func (l *Loader) Evidence() (*evidence.Evidence, error) {
 	if whole, err := l.fromBundle(); whole != nil || err != nil {
 		return whole, err
 	}
+	l.readHeaps()
 	found := slices.Clone(l.problems)
 	result := &evidence.Evidence{}
 	settleNames(l.parts, &found)
 	parts, texts := l.sortOut(result, &found)
-	measured := len(parts)+len(result.Containers)+len(result.Kills) > 0
+	measured := len(parts)+len(result.Containers)+len(result.Kills)+len(l.heaps.runs) > 0
 	addPasted(result, texts, measured, &found)
 	if !measured && len(result.Logs)+len(result.Mentions) == 0 && !slices.ContainsFunc(texts, func(p *part) bool { return p.pasted.measured }) {
 		found = append(found, l.unused...)
@@ -216,7 +218,7 @@ func (l *Loader) Evidence() (*evidence.Evidence, error) {
 	}
 	nameTargets(runs, result.Lifetimes)
 	warnOfBuilds(runs, result.Lifetimes, &found)
-	result.Lifetimes = addTraces(result.Lifetimes, texts, &found)
+	result.Lifetimes = l.addHoldings(addTraces(result.Lifetimes, texts, &found))
 	result.Warnings = found.warnings()
 	return result, nil
 }

@@ -40,7 +40,7 @@ func (f *Folder) makeRoom(size int64) error {
 	if f.Budget == 0 {
 		return nil
 	}
-	if need := overhead + minSnapshots*size; need > f.Budget {
+	if need := overhead + f.reserved + minSnapshots*size; need > f.Budget {
 		return fmt.Errorf("cannot save a snapshot of %s: %w. Give --disk-budget well over %s",
 			units.Bytes(float64(size)), errOverBudget, units.Bytes(float64(need)))
 	}
@@ -51,7 +51,7 @@ func (f *Folder) makeRoom(size int64) error {
 	if err != nil {
 		return err
 	}
-	kept, dropped := thin(f.survey(index.Entries), int64(thinnedShare*float64(f.Budget-overhead))-size)
+	kept, dropped := thin(f.survey(index.Entries), int64(thinnedShare*float64(f.Budget-overhead-f.reserved))-size)
 	// The snapshots go before their lines do: that frees the room for the new index, and no reader
 	// finds one without its line.
 	for _, s := range dropped {

@@ -44,7 +44,9 @@ type Folder struct {
 	// count and used are all that is kept of the snapshots, so that memory does not grow with them.
 	count int
 	used  int64
-	last  *Snapshot
+	// reserved is the part of the budget that heap snapshots have.
+	reserved int64
+	last     *Snapshot
 	// run is that of the last line that was added.
 	run string
 }
@@ -55,6 +57,7 @@ func Open(dir, target string) (*Folder, error) {
 	if err := f.claim(); err != nil {
 		return nil, err
 	}
+	f.reserved = heapsSize(filepath.Join(dir, heapsName))
 	if err := f.resume(); err != nil {
 		return nil, errors.Join(err, f.lock.Unlock())
 	}
@@ -104,8 +107,8 @@ func (f *Folder) Last() *Snapshot { return f.last }
 // Len returns the number of snapshots in the recording.
 func (f *Folder) Len() int { return f.count }
 
-// Size returns about how many bytes of disk the recording takes.
-func (f *Folder) Size() int64 { return overhead + f.used }
+// Size returns about how many bytes of disk the recording takes, or has set aside for heap snapshots.
+func (f *Folder) Size() int64 { return overhead + f.used + f.reserved }
 
 // Add writes a snapshot whole or not at all.
 func (f *Folder) Add(s Snapshot) error {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
-	"github.com/caulk-dev/caulk/internal/heap/holders"
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/trend"
 )
@@ -47,6 +47,9 @@ const (
 	// Refused is an allocation that ended the program, and Leading are the largest sites where no cause is known.
 	Refused
 	Leading
+	// Accrued is a holder that gains entries as a leak does, and Holds one that stands out by its bytes.
+	Accrued
+	Holds
 )
 
 // A Site is the memory and goroutines that matter for one reason. It becomes one finding.
@@ -80,7 +83,7 @@ type Site struct {
 	Metrics  []Metric
 	// Rows is set where it comes from a table, and HeldBy where the heap was read.
 	Rows   *Rows
-	HeldBy *holders.Holder
+	HeldBy *evidence.Holder
 	Leads  *Leads
 
 	// function is the user's function to change, or "" if none is known.
@@ -110,7 +113,7 @@ func (l *Site) OfGoroutines() bool {
 // Lasts reports whether what it gained is known to stay, which memory that follows the load does not.
 func (l *Site) Lasts() bool {
 	kept := l.heap.where((*track).quiet).growth()
-	return !l.External() && (len(l.goroutines)+len(l.Families)+len(l.Metrics) > 0 || l.InSteps || kept >= max(siteFloor, majority*l.heap.growth()))
+	return !l.External() && (len(l.goroutines)+len(l.Families)+len(l.Metrics) > 0 || l.InSteps || l.Basis == Accrued || kept >= max(siteFloor, majority*l.heap.growth()))
 }
 
 // Named reports whether any profile, row or metric shows what it is.

@@ -108,6 +108,11 @@ func (a Axis) Accrues(count trend.Series) bool {
 	if rises, falls := count.Moves(); !known || falls > 0 || rises < accrualRises || count.LateGrowth() <= 0 {
 		return false
 	}
-	built := age * count.Growth() / count.Span()
-	return count.Last() >= max(countFloor, accrualGains*count.Growth()) && built >= count.Last()/accrualSlack && built <= count.Last()*accrualSlack
+	return AccountsFor(count.Last(), count.Growth(), count.Span(), age)
+}
+
+// AccountsFor reports whether a gain over a span, kept up for a process's age, comes to about a count.
+func AccountsFor(count, gain, span, age float64) bool {
+	built := age * gain / span
+	return count >= max(countFloor, accrualGains*gain) && built >= count/accrualSlack && built <= count*accrualSlack
 }

@@ -12,13 +12,14 @@ import (
 
 // claimRules each return a claim about a run, or nil. Of two claims of one kind, the earlier rule's is told.
 var claimRules = []func(*Run) *Claim{
-	sitesGrow, anonymousGrows, repeats, // growth.go, repeats.go
+	sitesGrow, entriesAccrue, anonymousGrows, repeats, // growth.go, holders.go, repeats.go
 	areaGrows, areaIsLarge, // outside.go
 	outOfMemory, killedAtStart, // endings.go
 	nearLimit, gcIsOff, provenStuck, stepped, // risk.go
 	unreaped,                                         // endings.go
 	level,                                            // level.go
 	largeSites, largeRows, largeGauge, unlikeSibling, // large.go
+	largeHolder, // holders.go
 	unsettled,
 }
 
@@ -28,6 +29,7 @@ var doubtRules = []func(*Case, *Claim) []Doubt{
 	usualLevel, outlived, replaced, located, // runs.go
 	stillMoving, blind, couldHide, // level.go
 	neverFell, newborn, // spare.go
+	entriesMayAccrue,                   // holders.go
 	notCurrent, otherRun, otherProcess, // runs.go
 	cleared, // large.go
 }

@@ -61,9 +61,6 @@ type Report struct {
 	identities []identity
 }
 
-// A Holder is plain data, which a diagnosis takes as evidence.
-type Holder = evidence.Holder
-
 // Options holds what the user said besides the heap.
 type Options struct {
 	// Own lists the import path prefixes of the user's code. If it is empty, they are worked out.

@@ -176,7 +176,7 @@ func (o *origins) sign(stack []evidence.Frame) (found *catalog.Entry) {
 func (o *origins) recognise(h *evidence.Holder, bySamples *catalog.Entry) {
 	byPath, byGoroutines := cmp.Or(o.byPath(h.Path), o.byTimers(h)), o.byGoroutines(h)
 	entry := cmp.Or(byPath, byGoroutines, bySamples)
-	if entry == nil {
+	if entry == nil || h.Pile.Shape == evidence.PilePool { // A pool gives its items back, whoever made them.
 		return
 	}
 	from := entry.CountsFrom

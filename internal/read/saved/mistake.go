@@ -19,7 +19,7 @@ var (
 		"or run the same redirect in cmd.exe")
 	errTerminal = errors.New("this gzip file was ruined by having each LF turned into CRLF, which kubectl exec -t and " +
 		"docker exec -t do; save it again without -t")
-	errSnapshot = errors.New("this is a snapshot of a heap; read it with: caulk holders FILE")
+	errSnapshot = errors.New("this is a snapshot of a heap, which is read only from a file of its own; unpack or save it, and give that")
 	errGraph    = errors.New("this is an SVG picture, such as pprof's graph, which caulk does not read; " +
 		"give the profile that it was drawn from, or the text of: go tool pprof -top PROFILE")
 

@@ -90,6 +90,8 @@ func (t teller) doubtedLevel(d verdict.Doubt) string {
 		return but + units.Bytes(d.Bytes) + " of it grew " + inSteps + ", and a pause can last as long as the process has run."
 	case verdict.FigureMoves:
 		return but + t.moves(d.Figure) + "."
+	case verdict.EntriesMayAccrue:
+		return but + "a collection gains entries at the pace of an old leak."
 	case verdict.Dashboard:
 		return but + "the dashboard shows growth that these snapshots do not."
 	case verdict.CoarseSamples:

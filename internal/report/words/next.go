@@ -144,7 +144,7 @@ func (t teller) findCulprit() []result.Step {
 func (t teller) findHolder() []result.Step {
 	cause := t.cause()
 	allocates := cause.Entry.Kind == catalog.InformerCache || cause.Entry.Kind == catalog.UnboundedGrowth && (cause.Site.Culprit != nil || t.Look.Unsampled())
-	if !allocates || t.Options.Holders != nil || !t.holdersCanRead() {
+	if !allocates || t.HeapWasCopied() || !t.holdersCanRead() {
 		return nil
 	}
 	return []result.Step{{Why: "A profile shows who allocates, and other code may keep it. To see the holder, run this beside the process", Command: t.holders()}}

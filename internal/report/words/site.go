@@ -22,6 +22,8 @@ func (t teller) site(f *result.Finding, s *attribute.Site) {
 		leads(f, s.Leads)
 	case s.Basis == attribute.Refused:
 		refused(f, s)
+	case s.Basis == attribute.Accrued || s.Basis == attribute.Holds:
+		t.held(f, s)
 	case s.Rows != nil:
 		rows(f, s)
 	case s.Basis == attribute.Grew:
@@ -29,6 +31,7 @@ func (t teller) site(f *result.Finding, s *attribute.Site) {
 	default:
 		stands(f, s)
 	}
+	f.Evidence = lines(append(f.Evidence, t.keeping(f, s))...)
 	for _, family := range s.Families[:min(len(s.Families), shownLines)] {
 		count := "has " + units.Number(family.Series.Last())
 		if family.Series.Growth() > 0 {
@@ -204,7 +207,9 @@ func objects(f *result.Finding, s *attribute.Site) {
 	if s.Entry.Kind != catalog.InformerCache {
 		return
 	}
-	f.Evidence = append(f.Evidence, "a profile shows who decoded them, and code that keeps old copies looks the same; caulk holders shows who keeps them")
+	if s.HeldBy == nil {
+		f.Evidence = append(f.Evidence, "a profile shows who decoded them, and code that keeps old copies looks the same; caulk holders shows who keeps them")
+	}
 	what, more := strings.Join(kinds, " and "), when(s.Basis == attribute.Grew, ", and there are ever more of them")
 	if f.Title += more; what != "" {
 		f.Title = "An informer caches every " + what + more
