@@ -1,6 +1,8 @@
 package diagnose_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,5 +31,22 @@ func TestHugePagesAreBlamedOnlyIfACounterShowsSome(t *testing.T) {
 	guess := with(0).in(result.Unknown).says("only a guess")
 	if text := guess.Summary + guess.Findings[0].Fix; strings.Contains(text, "disablethp") || strings.Contains(guess.Summary, "huge") {
 		t.Error(text)
+	}
+}
+
+func TestStacksThatAreCutShortAreNotMendedByRecordingLonger(t *testing.T) {
+	for _, c := range []struct {
+		goVersion string
+		frames    int
+		want      string
+	}{
+		{"go1.22.12", 32, "Build it with a later Go"}, {"", 31, "Build it with a later Go"}, {"go1.26.8", 128, "profstackdepth"},
+		{"go1.26.8", 32, "record for longer"}, {"go1.22.12", 12, "record for longer"},
+	} {
+		t.Run(fmt.Sprint(c.goVersion, " ", c.frames), func(t *testing.T) {
+			p := newProgram(8).heap(line(20, 10), slices.Repeat([]string{"encoding/json.(*decodeState).value"}, c.frames)...)
+			p.life.Build.GoVersion = c.goVersion
+			p.diagnose(t).is(result.Leak).says(c.want)
+		})
 	}
 }

@@ -57,7 +57,7 @@ func (t teller) readLedger() []result.Step {
 	now := t.Run.Memory.Now
 	_, anonymous := now.Sum(ledger.Anonymous, ledger.Native)
 	_, cgroup := now.Sum(ledger.ActiveCache, ledger.InactiveCache, ledger.Cache, ledger.Tmpfs, ledger.ReclaimableKernel)
-	lacking := now.Parts[ledger.Unexplained] > now.Total/2 || cgroup && !anonymous
+	lacking := now.Parts[ledger.Unexplained] > now.Total/2 || cgroup && !anonymous || t.Where == result.PageCache && now.MayHideTmpfs()
 	if t.Verdict == result.Leak || t.Verdict == result.NoLeak || now.Scope == ledger.Process || !lacking {
 		return nil
 	}
@@ -132,6 +132,8 @@ func (t teller) findCulprit() []result.Step {
 	switch site, r := t.cause().Site, t.Look; {
 	case site != nil && (site.Culprit != nil || site.External() || len(site.Families) > 0):
 		return nil
+	case site != nil && site.CutAt() > 0:
+		return t.deepen(site.CutAt())
 	case r.Unsampled() || r.Coarse():
 		return []result.Step{t.record("Start it with runtime.MemProfileRate at its default, and record again. Until then no profile can name the function", shortestWatch)}
 	case !r.HeapFollowed():

@@ -106,6 +106,7 @@ func (t teller) outside() string {
 	}
 	inactive, heap := now.Parts[ledger.InactiveCache], cmp.Or(r.Heap().Last(), now.Parts[ledger.LiveHeap])
 	return sentences(text,
+		when(t.Where == result.PageCache && now.MayHideTmpfs(), "It may be tmpfs, which can cause a kill."),
 		when(t.Where == result.PageCache && inactive > top.Now, fmt.Sprintf("A further %s is inactive, and outside the working set.", units.Bytes(inactive))),
 		when(heap > 0, fmt.Sprintf("The live Go heap, at %s, does not explain that.", units.Bytes(heap))),
 		t.observed())
