@@ -284,7 +284,7 @@ func (f *flow) isRelease(holder ssa.Value, site ssa.CallInstruction) bool {
 	}
 	// A team's own resource is released by the package that makes it.
 	made, ok := f.of.Instruction.(*ssa.Call)
-	return ok && f.CallsWritten(made) && slices.ContainsFunc(f.Callees(site), func(fn *ssa.Function) bool {
+	return ok && code.Target(&made.Call) != nil && f.CallsWritten(made) && slices.ContainsFunc(f.Callees(site), func(fn *ssa.Function) bool {
 		return fn.Object() != nil && fn.Object().Pkg() == code.Target(&made.Call).Pkg()
 	})
 }

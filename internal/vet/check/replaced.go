@@ -18,11 +18,7 @@ func (j judge) isOverwritten(instr ssa.Instruction) bool {
 		return false
 	}
 	// tending holds the functions that release what is in the field, and those that call them.
-	tending := map[*ssa.Function]bool{}
-	onward := j.onwardFrom(place)
-	for _, release := range onward.releases {
-		j.addWithCallers(tending, release.Parent(), maxHandOvers)
-	}
+	tending := j.withCallers(j.onwardFrom(place).releases, maxHandOvers)
 	for _, read := range j.Reads(place.cell) {
 		for _, use := range code.Uses(read) {
 			if _, isLoad := use.(*ssa.UnOp); isLoad && use.Parent() == store.Parent() && precedes(use, store) {
@@ -34,16 +30,23 @@ func (j judge) isOverwritten(instr ssa.Instruction) bool {
 	return owner != nil && j.recursFor(store, owner, tending, maxHandOvers)
 }
 
-func (c *checker) addWithCallers(set map[*ssa.Function]bool, fn *ssa.Function, depth int) {
-	set[fn] = true
-	if fn.Parent() != nil {
-		set[fn.Parent()] = true
-	}
-	for _, call := range c.Callers(fn) {
-		if depth > 0 {
-			c.addWithCallers(set, call.Parent(), depth-1)
+// withCallers returns the functions of instructions, and those that make or call them, up to depth
+// calls away.
+func (c *checker) withCallers(instrs []ssa.Instruction, depth int) map[*ssa.Function]bool {
+	found := map[*ssa.Function]bool{}
+	for ; depth >= 0; depth-- {
+		var next []ssa.Instruction
+		for _, instr := range instrs {
+			for fn := instr.Parent(); fn != nil && !found[fn]; fn = fn.Parent() {
+				found[fn] = true
+				for _, call := range c.Callers(fn) {
+					next = append(next, call)
+				}
+			}
 		}
+		instrs = next
 	}
+	return found
 }
 
 func precedes(a, b ssa.Instruction) bool {
@@ -74,8 +77,8 @@ func (j judge) recursFor(instr ssa.Instruction, owner ssa.Value, tending map[*ss
 	if loop := code.Cycle(instr.Block(), home); loop != nil && home != instr.Block() && code.ComesRound(instr) {
 		return !calls(loop)
 	}
-	for whole := owner; whole != nil; whole = containerOf(owner) {
-		owner = j.variableBehind(whole)
+	for i := 0; i < maxHandOvers && containerOf(owner) != nil; i++ {
+		owner = j.variableBehind(containerOf(owner))
 	}
 	parameter, isParameter := owner.(*ssa.Parameter)
 	if calls(nil) || !isParameter || parameter.Parent() != fn {

@@ -26,10 +26,8 @@ func (c *checker) checkSends(ch *channel, size int) *Leak {
 	if ch.Escapes {
 		return nil
 	}
-	k := &counter{checker: c, channel: ch, met: map[ssa.Instruction]bool{}, involved: map[*ssa.Function]bool{}, active: map[*ssa.Function]bool{}}
-	for _, op := range slices.Concat(ch.sends, ch.receives) {
-		k.involve(op.Parent(), maxSendDepth)
-	}
+	k := &counter{checker: c, channel: ch, met: map[ssa.Instruction]bool{}, active: map[*ssa.Function]bool{}}
+	k.involved = c.withCallers(slices.Concat(ch.sends, ch.receives), maxSendDepth-1)
 	k.carrier = c.carrierOf(ch)
 	worst := k.afterMaking(ch.made, balance{}, maxSendDepth)
 	// If a struct is kept, a function that reads its field may be called at any time.
@@ -110,15 +108,6 @@ type counter struct {
 	inConsumer bool
 }
 
-func (k *counter) involve(fn *ssa.Function, depth int) {
-	k.involved[fn] = true
-	if depth > 1 && fn != k.made.Parent() {
-		for _, call := range k.Callers(fn) {
-			k.involve(call.Parent(), depth-1)
-		}
-	}
-}
-
 func (k *counter) carries(v ssa.Value) bool { return k.Has(v) || k.carrier != nil && k.carrier.Has(v) }
 
 // afterMaking returns the worst balance with which the channel is dropped, from the instruction that
@@ -176,7 +165,7 @@ func (k *counter) callEffect(site ssa.CallInstruction, background bool) balance 
 	}
 	var worst *balance
 	for _, fn := range callees {
-		if !k.involved[fn] || k.active[fn] || !k.isGivenChannel(site, fn) {
+		if !k.involved[fn] || k.active[fn] || len(k.active) == maxSendDepth || !k.isGivenChannel(site, fn) {
 			continue
 		}
 		// A goroutine that only receives stands in for the maker.
@@ -206,7 +195,7 @@ func (k *counter) maySend(fn *ssa.Function, depth int) bool {
 			return true
 		}
 		if site, ok := instr.(ssa.CallInstruction); ok && depth > 0 && slices.ContainsFunc(slices.Concat(k.Callees(site), fn.AnonFuncs), func(next *ssa.Function) bool {
-			return k.involved[next] && k.maySend(next, depth-1)
+			return k.involved[next] && next != k.made.Parent() && k.maySend(next, depth-1)
 		}) {
 			return true
 		}
@@ -268,7 +257,7 @@ func (k *counter) followsSenders(instr ssa.Instruction) bool {
 		return true
 	}
 	for fn := instr.Parent(); fn != nil && fn != k.made.Parent(); fn = fn.Parent() {
-		if k.involved[fn] && !slices.ContainsFunc(k.receives, func(receive ssa.Instruction) bool { return receive.Parent() == fn }) {
+		if k.involved[fn] && k.maySend(fn, maxSendDepth) {
 			return true
 		}
 		for instr := range code.Instructions(fn) {
