@@ -111,6 +111,9 @@ func (c *vetCommand) writeBaseline(result *vet.Result) error {
 	}
 	text, err := result.Baseline()
 	if err == nil {
+		err = createIfMissing(path)
+	}
+	if err == nil {
 		err = replace(outputFile(path).resolved(), text)
 	}
 	if err != nil {
@@ -118,6 +121,15 @@ func (c *vetCommand) writeBaseline(result *vet.Result) error {
 	}
 	say(c.streams.Err, "caulk: wrote "+units.Count(float64(len(result.Findings)), "finding")+" to "+path)
 	return nil
+}
+
+// createIfMissing gives a new file the ordinary mode, which replacing it keeps. A baseline is no secret.
+func createIfMissing(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o666)
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 func (c *vetCommand) warn(result *vet.Result) {

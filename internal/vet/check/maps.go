@@ -3,6 +3,7 @@ package check
 import (
 	"go/types"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ func (c *checker) growingMaps() []Leak {
 	var settled map[code.Cell]bool
 	for instr := range c.Instructions() {
 		table, key := c.insertion(instr)
-		if table == nil || !instr.Pos().IsValid() || !c.mayRepeat.Repeats(instr) || c.isMadeAnew(table) {
+		if table == nil || !instr.Pos().IsValid() || !c.mayRepeat.Repeats(instr) || c.isMadeAnew(table) || isTestDouble(instr.Parent()) {
 			continue
 		}
 		cells := c.cellsBehind(table)
@@ -65,6 +66,16 @@ func (c *checker) insertion(instr ssa.Instruction) (table, key ssa.Value) {
 func isTable(t types.Type) bool {
 	_, isMap := code.Deref(t).Underlying().(*types.Map)
 	return isMap || code.TypeName(t) == "sync.Map"
+}
+
+// isTestDouble reports whether fn is a method of a fake or a mock, whose job is to record its calls.
+func isTestDouble(fn *ssa.Function) bool {
+	receiver := code.Outermost(fn).Signature.Recv()
+	if receiver == nil {
+		return false
+	}
+	name := strings.ToLower(path.Ext(code.TypeName(receiver.Type())))
+	return strings.HasPrefix(name, ".fake") || strings.HasPrefix(name, ".mock")
 }
 
 // isMadeAnew spares most maps a trace.
