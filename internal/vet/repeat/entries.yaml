@@ -93,7 +93,6 @@ tentative:
   - what: runs for every outgoing request
     scoped: true
     signatures:
-      - {name: RoundTrip, takes: [net/http.Request]}
       - {name: GetRequestMetadata, takes: [context.Context, ""]}
       - {name: ExportSpans, takes: [context.Context, ""]}
   - what: is registered with a library, which calls it back
