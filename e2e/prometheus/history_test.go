@@ -136,6 +136,13 @@ func TestPrometheus(t *testing.T) {
 			t.Errorf("the table is:\n%s", out)
 		}
 	})
+	t.Run("a bundle carries a history", func(t *testing.T) {
+		bundle := filepath.Join(t.TempDir(), "bundle.zip")
+		harness.Caulk(t, "redact", "deploy/saw", "-n", "ops", "--prometheus", url, "-o", bundle)
+		if d := harness.Diagnose(t, bundle); d.Verdict != "leak" {
+			t.Errorf("the verdict is %s", d.Verdict)
+		}
+	})
 	t.Run("a name cannot change the query", func(t *testing.T) {
 		result := harness.Run(t, "scan", "--prometheus", url, "-n", `x"} or up{a="\`)
 		if result.ExitCode != 1 || !strings.Contains(result.Stderr, "no pod has series") {

@@ -18,31 +18,25 @@ import (
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
-// A question is what the user asks of the evidence.
-type question struct {
-	per      string
-	tolerate growthRate
-}
-
 // registerAnswer adds the flags that diagnose and verify share: what is asked, and where the answer goes.
-func (c *diagnoseCommand) registerAnswer(cmd *cobra.Command, q *question) {
+func (c *diagnoseCommand) registerAnswer(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	c.format.register(cmd)
 	flags.StringVarP(&c.output, "output", "o", "", reportOutputUsage)
 	flags.StringSliceVar(&c.own, "own", nil, "import path `prefixes` of your code (default: worked out from the profiles)")
-	flags.StringVar(&q.per, "per", "", "the `metric` that counts the program's work (default: its reconciles)")
-	flags.Var(&q.tolerate, "tolerate", "the slowest leak that must be ruled out, such as 1MiB/h")
+	flags.StringVar(&c.per, "per", "", "the `metric` that counts the program's work (default: its reconciles)")
+	flags.Var(&c.tolerate, "tolerate", "the slowest leak that must be ruled out, such as 1MiB/h")
 	for _, name := range []string{"own", "per", "tolerate"} {
 		completeFlag(cmd, name, cobra.ShellCompDirectiveNoFileComp)
 	}
 }
 
 // prepare checks those flags before anything is read or sampled.
-func (c *diagnoseCommand) prepare(cmd *cobra.Command, q question, inputs []string) (err error) {
+func (c *diagnoseCommand) prepare(cmd *cobra.Command, inputs []string) (err error) {
 	switch {
 	case slices.Contains(c.own, ""):
 		return usageError(errors.New("--own has an empty prefix. Give an import path, such as example.com/operator"))
-	case cmd.Flags().Changed("per") && (q.per == "" || strings.ContainsAny(q.per, "{( ")):
+	case cmd.Flags().Changed("per") && (c.per == "" || strings.ContainsAny(c.per, "{( ")):
 		return usageError(errors.New("--per takes the name of a counter, whose series are added up, such as http_requests_total"))
 	}
 	if c.output == "-" {
@@ -61,10 +55,10 @@ func (c *diagnoseCommand) prepare(cmd *cobra.Command, q question, inputs []strin
 }
 
 // answer diagnoses evidence as the flags ask.
-func (c *diagnoseCommand) answer(ev *evidence.Evidence, q question) (a *diagnose.Answer, err error) {
-	opts := diagnose.Options{Own: c.own, Container: c.live.kube.container, Tolerate: q.tolerate.perHour}
-	if q.per != "" {
-		if opts.Per, err = findCounter(ev, q.per); err != nil {
+func (c *diagnoseCommand) answer(ev *evidence.Evidence) (a *diagnose.Answer, err error) {
+	opts := diagnose.Options{Own: c.own, Container: c.live.kube.container, Tolerate: c.tolerate.perHour}
+	if c.per != "" {
+		if opts.Per, err = findCounter(ev, c.per); err != nil {
 			return nil, err
 		}
 	}

@@ -1,10 +1,10 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
-	"github.com/caulk-dev/caulk/internal/diagnose"
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/report/chart"
 	"github.com/caulk-dev/caulk/internal/report/words"
 	"github.com/caulk-dev/caulk/internal/result"
@@ -30,6 +30,9 @@ type diagnoseCommand struct {
 	output  string
 	failOn  verdicts
 	own     []string
+	// per names the counter of the program's work.
+	per      string
+	tolerate growthRate
 
 	observed observed
 	limit    memoryLimit
@@ -64,17 +67,15 @@ With --prometheus, a workload's history is read, and its pod is sampled only wit
   caulk diagnose heap-*.pb.gz
   caulk diagnose recording -o report.html
   caulk diagnose heap.pb.gz --observed 250MiB..1.3GiB/4w --limit 2Gi
-  caulk diagnose recording --format json --fail-on leak,suspect`,
+  caulk diagnose recording --format json --fail-on leak,suspect
+  caulk diagnose soak --tolerate 1MiB/h --fail-on leak,suspect,outside-heap,inconclusive`,
 		RunE: job(c.run),
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	c.format.register(cmd)
-	flags.StringVarP(&c.output, "output", "o", "", reportOutputUsage)
+	c.registerAnswer(cmd)
 	flags.Var(&c.failOn, "fail-on", "exit with 3 on any of these: "+strings.Join(verdicts(result.Verdicts()).names(), ", "))
-	flags.StringSliceVar(&c.own, "own", nil, "import path `prefixes` of your code (default: worked out from the profiles)")
-	flags.Var(&c.observed, "observed", "the container's memory on your dashboard: 1.3GiB, or 250MiB..1.3GiB/4w for its growth")
-	flags.Var(&c.limit, "limit", "the container's memory limit, such as 512Mi")
+	c.registerFigures(cmd)
 	flags.StringArrayVar(&c.healthy.args, "healthy", nil, "a file, folder, URL or pod (a `source`) of a sibling that is fine, to compare with; may be repeated")
 	flags.StringVar(&c.healthy.metrics, "healthy-metrics", "", "`URL` of the sibling's metrics, if they are not beside its profiles")
 	flags.StringVar(&c.healthy.place.namespace, "healthy-namespace", "", "the `name` of the sibling pod's namespace, if it is another")
@@ -83,10 +84,24 @@ With --prometheus, a workload's history is read, and its pod is sampled only wit
 	c.live.register(cmd, defaultFor, "how long to sample a URL, a pod or a PID")
 	c.heldBy.register(cmd, "stop the process briefly before and after sampling, to count what its collections gain and say who holds the memory")
 	completeFlag(cmd, "fail-on", cobra.ShellCompDirectiveNoFileComp, verdicts(result.Verdicts()).names()...)
-	for _, name := range []string{"own", "observed", "limit", "healthy-metrics", "healthy-namespace", "healthy-context"} {
+	for _, name := range []string{"healthy-metrics", "healthy-namespace", "healthy-context"} {
 		completeFlag(cmd, name, cobra.ShellCompDirectiveNoFileComp)
 	}
 	return cmd
+}
+
+// registerFigures adds the flags for what the user knows and the evidence may not have.
+func (c *diagnoseCommand) registerFigures(cmd *cobra.Command) {
+	cmd.Flags().Var(&c.observed, "observed", "the container's memory on your dashboard: 1.3GiB, or 250MiB..1.3GiB/4w for its growth")
+	cmd.Flags().Var(&c.limit, "limit", "the container's memory limit, such as 512Mi")
+	completeFlag(cmd, "observed", cobra.ShellCompDirectiveNoFileComp)
+	completeFlag(cmd, "limit", cobra.ShellCompDirectiveNoFileComp)
+}
+
+// complete adds to the evidence what the flags gave.
+func (c *diagnoseCommand) complete(ev *evidence.Evidence, history *evidence.History, healthy *evidence.Evidence) {
+	ev.History, ev.Sibling = cmp.Or(history, ev.History), cmp.Or(healthy, ev.Sibling)
+	ev.Observed, ev.Limit = cmp.Or(c.observed.value, ev.Observed), cmp.Or(float64(c.limit), ev.Limit)
 }
 
 func (c *diagnoseCommand) run(cmd *cobra.Command, args []string) error {
@@ -97,21 +112,7 @@ func (c *diagnoseCommand) run(cmd *cobra.Command, args []string) error {
 	if err := c.heldBy.check(cmd, c.live.pid); err != nil {
 		return usageError(err)
 	}
-	if slices.Contains(c.own, "") {
-		return usageError(errors.New("--own has an empty prefix. Give an import path, such as example.com/operator"))
-	}
-	if c.output == "-" {
-		c.output = ""
-	}
-	if c.output != "" {
-		if err := outputFile(c.output).check(slices.Concat(sick.paths, healthy.paths)); err != nil {
-			return err
-		}
-	}
-	if err := c.format.settle(cmd, c.output, c.streams.Out); err != nil {
-		return err
-	}
-	if c.known, err = catalog.Load(); err != nil {
+	if err := c.prepare(cmd, slices.Concat(sick.paths, healthy.paths)); err != nil {
 		return err
 	}
 
@@ -123,17 +124,18 @@ func (c *diagnoseCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	ev := found.evidence
-	ev.History, ev.Sibling = cmp.Or(history, ev.History), cmp.Or(found.healthy, ev.Sibling)
-	ev.Observed, ev.Limit = cmp.Or(c.observed.value, ev.Observed), cmp.Or(float64(c.limit), ev.Limit)
-	answer := diagnose.Diagnose(ev, c.known, diagnose.Options{Own: c.own, Container: c.live.kube.container})
+	c.complete(found.evidence, history, found.healthy)
+	answer, err := c.answer(found.evidence)
+	if err != nil {
+		return err
+	}
 	d := words.Diagnosis(answer, found.target)
 	if c.format == reportHTML {
 		d.Detail = chart.Detail(answer)
 	}
 	d.Warnings = slices.Concat(found.failures, d.Warnings)
 
-	if err := c.write(d); err != nil {
+	if err := c.deliver(func(w io.Writer) error { return c.format.writeDiagnosis(w, d) }); err != nil {
 		return err
 	}
 	if slices.Contains(c.failOn, d.Verdict) {
@@ -163,19 +165,4 @@ func (c *diagnoseCommand) parseSources(args []string) (sick, healthy sources, er
 		return sick, healthy, err
 	}
 	return sick, healthy, c.live.checkUsed(sick, healthy)
-}
-
-func (c *diagnoseCommand) write(d *result.Diagnosis) error {
-	if c.output == "" {
-		return c.format.writeDiagnosis(c.streams.Out, d)
-	}
-	var text bytes.Buffer
-	if err := c.format.writeDiagnosis(&text, d); err != nil {
-		return err
-	}
-	if err := outputFile(c.output).write(text.Bytes()); err != nil {
-		// A live diagnosis cannot be had again, so it is not thrown away.
-		return errors.Join(err, c.format.writeDiagnosis(c.streams.Out, d))
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strings"
 
@@ -18,6 +19,8 @@ type gathered struct {
 	healthy *evidence.Evidence
 	// target is the words for the program that was sampled or recorded, if that is known.
 	target string
+	// keyID names the key of the aliases, if the evidence is a bundle.
+	keyID string
 	// failures tell of what sampling could not get, and of any trouble with the sibling's files.
 	failures []string
 }
@@ -28,7 +31,7 @@ func (c *diagnoseCommand) gather(ctx context.Context, sick, healthy sources) (ga
 	if err := sick.readFiles(loader, c.streams.In); err != nil {
 		return gathered{}, err
 	}
-	g := gathered{evidence: &evidence.Evidence{}, target: wordsFor(loader.Recorded())}
+	g := gathered{evidence: &evidence.Evidence{}, target: wordsFor(loader.Recorded()), keyID: loader.KeyID()}
 	program := &target{}
 	if sick.isLive() {
 		var err error
@@ -44,8 +47,8 @@ func (c *diagnoseCommand) gather(ctx context.Context, sick, healthy sources) (ga
 	if other.target != nil {
 		defer other.target.close()
 	}
-	if err := sameAliases(loader, other.loader); err != nil {
-		return g, err
+	if other.loader != nil && other.loader.KeyID() != g.keyID {
+		return g, ofSibling(errOtherAliases)
 	}
 	if sick.isLive() {
 		err = c.sample(ctx, program, loader, other, &g)
@@ -86,6 +89,11 @@ func (c *diagnoseCommand) newLoader() *read.Loader {
 	loader.LookFor(logPhrases, words)
 	return loader
 }
+
+// errOtherAliases refuses a comparison in which one function would have two names, and so look as if
+// only one side had it.
+var errOtherAliases = errors.New("the two have different names for the same functions. " +
+	"Give two bundles that were made with one key (caulk redact --key), or the original files of both")
 
 // openSibling never takes the sick pod, so that one workload can be named for both.
 func (c *diagnoseCommand) openSibling(ctx context.Context, healthy sources, sickPod string) (other *sibling, err error) {

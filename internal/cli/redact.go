@@ -15,7 +15,6 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/bundle"
 	"github.com/caulk-dev/caulk/internal/catalog"
-	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read"
 	"github.com/caulk-dev/caulk/internal/redact"
 	"github.com/caulk-dev/caulk/internal/units"
@@ -25,10 +24,12 @@ type redactCommand struct {
 	streams              Streams
 	output, key, restore string
 	options              redact.Options
+	// with holds the flags that add to the evidence, as they do for a diagnosis.
+	with diagnoseCommand
 }
 
 func newRedact(streams Streams) *cobra.Command {
-	c := &redactCommand{streams: streams}
+	c := &redactCommand{streams: streams, with: diagnoseCommand{streams: streams}}
 	cmd := &cobra.Command{
 		Use:   "redact SOURCE... -o BUNDLE",
 		Short: "Make a bundle of evidence that is fit to share",
@@ -41,6 +42,8 @@ a random alias or dropped. What stays is printed, for whoever must approve it.
 The key to the aliases goes in a file beside the bundle. Keep it to yourself: with
 --restore KEY [FILE], it turns an answer in text or JSON back into your names.`,
 		Example: `  caulk redact recording -o bundle.zip
+  caulk redact recording --healthy fine-pod --limit 2Gi -o bundle.zip
+  caulk redact deploy/operator -n operators --prometheus http://localhost:9090 -o bundle.zip
   caulk redact fine-pod -o healthy.zip --key bundle.key
   caulk redact --restore bundle.key answer.txt`,
 		RunE: job(c.run),
@@ -52,7 +55,11 @@ The key to the aliases goes in a file beside the bundle. Keep it to yourself: wi
 	flags.StringSliceVar(&c.options.Own, "own", nil, "import path `prefixes` of your code (default: worked out from the profiles)")
 	flags.StringVarP(&c.options.Container, "container", "c", "", "the `name` of the program's container, if the evidence has several")
 	flags.StringVar(&c.restore, "restore", "", "put the real names from this `key` back into a file, or standard input")
-	for _, name := range []string{"own", "container"} {
+	c.with.registerFigures(cmd)
+	flags.StringArrayVar(&c.with.healthy.args, "healthy", nil, "a file or folder (a `source`) of a sibling that is fine; may be repeated")
+	c.with.prometheus.register(cmd)
+	flags.StringVarP(&c.with.scope.Namespace, "namespace", "n", "", "the `name` of the namespace of the workload whose history is read")
+	for _, name := range []string{"own", "container", "namespace"} {
 		completeFlag(cmd, name, cobra.ShellCompDirectiveNoFileComp)
 	}
 	return cmd
@@ -60,25 +67,27 @@ The key to the aliases goes in a file beside the bundle. Keep it to yourself: wi
 
 func (c *redactCommand) run(cmd *cobra.Command, args []string) error {
 	if cmd.Flags().Changed("restore") {
-		return c.runRestore(args)
+		return c.runRestore(cmd, args)
 	}
-	from, err := c.check(args)
+	from, healthy, err := c.parseSources(args)
 	if err != nil {
+		return usageError(err)
+	}
+	if err := c.check(slices.Concat(from.paths, healthy.paths)); err != nil {
 		return err
 	}
 	key, existed, err := c.openKey()
 	if err != nil {
 		return err
 	}
-	known, err := catalog.Load()
+	if c.with.known, err = catalog.Load(); err != nil {
+		return err
+	}
+	found, leftOut, err := c.read(cmd.Context(), from, healthy)
 	if err != nil {
 		return err
 	}
-	found, leftOut, err := c.read(from, known)
-	if err != nil {
-		return err
-	}
-	redacted, account := redact.Redact(found, known, key, c.options)
+	redacted, account := redact.Redact(found, c.with.known, key, c.options)
 	var zipped bytes.Buffer
 	if err := bundle.Write(&zipped, bundle.Bundle{KeyID: key.ID(), Evidence: redacted}); err != nil {
 		return fmt.Errorf("cannot make %s: %w", c.output, err)
@@ -94,28 +103,23 @@ func (c *redactCommand) run(cmd *cobra.Command, args []string) error {
 }
 
 // check settles the names of the outputs, and fails before any reading if they cannot be written.
-func (c *redactCommand) check(args []string) (sources, error) {
-	from, err := splitSources(args)
+func (c *redactCommand) check(inputs []string) error {
 	switch {
-	case err != nil || from.isLive():
-		return from, usageError(errors.New("redact reads files, not a running program. Save it with caulk record, and give the recording"))
-	case from.isEmpty():
-		return from, usageError(errors.New("nothing to redact. Give files, a folder, a recording, or - for standard input"))
 	case c.output == "" || c.output == "-" || outputFile(c.output).isStream() && !isFolder(c.output):
-		return from, usageError(errors.New("the bundle needs a file, with its key beside it. Give one as -o bundle.zip"))
+		return usageError(errors.New("the bundle needs a file, with its key beside it. Give one as -o bundle.zip"))
 	case slices.Contains(c.options.Own, ""):
-		return from, usageError(errors.New("--own has an empty prefix. Give an import path, such as example.com/operator"))
+		return usageError(errors.New("--own has an empty prefix. Give an import path, such as example.com/operator"))
 	}
 	if c.key == "" {
 		c.key = strings.TrimSuffix(c.output, ".zip") + ".key"
 	}
 	if samePath(c.key, c.output) {
-		return from, usageError(errors.New("the key and the bundle would be one file. Give --key another name"))
+		return usageError(errors.New("the key and the bundle would be one file. Give --key another name"))
 	}
 	if err := refuseToReplaceKey(c.output); err != nil {
-		return from, err
+		return err
 	}
-	return from, outputFile(c.output).check(from.paths, c.madeWithKey)
+	return outputFile(c.output).check(inputs, c.madeWithKey)
 }
 
 // madeWithKey reports whether a file is a bundle of the same key, which running again may replace.
@@ -208,31 +212,7 @@ func (c *redactCommand) saveKey(key *redact.Key, existed bool) error {
 	return err
 }
 
-// read returns the evidence, and a line for each input that is not in it or is doubtful.
-func (c *redactCommand) read(from sources, known *catalog.Catalog) (*evidence.Evidence, []evidence.Warning, error) {
-	loader := read.NewLoader()
-	loader.Select(read.Selector{Container: c.options.Container})
-	loader.Owns(c.options.Own)
-	var logPhrases, words []string
-	for _, entry := range known.Entries() {
-		logPhrases, words = append(logPhrases, entry.Signs.Log...), append(words, entry.Signs.Words...)
-	}
-	loader.LookFor(logPhrases, words)
-	if err := from.readFiles(loader, c.streams.In); err != nil {
-		return nil, nil, err
-	}
-	found, err := loader.Evidence()
-	if err != nil {
-		return nil, nil, err
-	}
-	if name := c.options.Container; name != "" && len(found.Containers) > 0 &&
-		!slices.ContainsFunc(found.Containers, func(c evidence.Container) bool { return c.Name == name }) {
-		return nil, nil, fmt.Errorf("no manifest has a container %q. Give -c one that it has, such as %s", name, found.Containers[0].Name)
-	}
-	return found, slices.Concat(found.Warnings, loader.Unused()), nil
-}
-
-func (c *redactCommand) runRestore(args []string) error {
+func (c *redactCommand) runRestore(cmd *cobra.Command, args []string) error {
 	switch {
 	case c.restore == "":
 		return usageError(errors.New("--restore is empty. Give it the .key file that was written beside the bundle"))
@@ -240,6 +220,8 @@ func (c *redactCommand) runRestore(args []string) error {
 		return usageError(errors.New("--restore takes one answer. Give one file, or - for standard input"))
 	case c.key != "" || c.options.Container != "" || len(c.options.Own) > 0:
 		return usageError(errors.New("--key, --own and -c are for making a bundle. Leave them out with --restore"))
+	case slices.ContainsFunc([]string{"observed", "limit", "healthy", "prometheus"}, cmd.Flags().Changed):
+		return usageError(errors.New("--restore reads no evidence. Give it only a key and an answer"))
 	}
 	key, err := loadKey(c.restore)
 	if err != nil {
@@ -296,14 +278,4 @@ func readLimited(r io.Reader, name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is larger than the limit of %s. Give only a key, or an answer", name, units.Bytes(maxStdin))
 	}
 	return data, nil
-}
-
-// sameAliases refuses a comparison in which one function would have two names, and so look as if
-// only the sick program had it.
-func sameAliases(sick, healthy *read.Loader) error {
-	if healthy == nil || sick.KeyID() == healthy.KeyID() {
-		return nil
-	}
-	return ofSibling(errors.New("the two have different names for the same functions. " +
-		"Give two bundles that were made with one key (caulk redact --key), or the original files of both"))
 }

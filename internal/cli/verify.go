@@ -20,16 +20,13 @@ import (
 )
 
 // verifyCommand reads each side as diagnose reads its sources.
-type verifyCommand struct {
-	diagnoseCommand
-	question question
-}
+type verifyCommand struct{ diagnoseCommand }
 
 // sideNames are the arguments, as the help and the errors call them.
 var sideNames = [2]string{"BEFORE", "AFTER"}
 
 func newVerify(streams Streams) *cobra.Command {
-	c := &verifyCommand{diagnoseCommand: diagnoseCommand{streams: streams}}
+	c := &verifyCommand{diagnoseCommand{streams: streams}}
 	cmd := &cobra.Command{
 		Use:   "verify BEFORE AFTER",
 		Short: "Prove that a change fixed a leak",
@@ -46,7 +43,7 @@ The exit code is 0 if the result is fixed, and 3 for any other.`,
 		RunE: job(c.run),
 	}
 	cmd.Flags().SortFlags = false
-	c.registerAnswer(cmd, &c.question)
+	c.registerAnswer(cmd)
 	c.prometheus.register(cmd)
 	c.live.register(cmd, defaultFor, "how long to sample a URL, a pod or a PID")
 	return cmd
@@ -57,7 +54,7 @@ func (c *verifyCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return usageError(err)
 	}
-	if err := c.prepare(cmd, c.question, slices.Concat(sides[0].paths, sides[1].paths)); err != nil {
+	if err := c.prepare(cmd, slices.Concat(sides[0].paths, sides[1].paths)); err != nil {
 		return err
 	}
 	read := c.readSides
@@ -70,7 +67,7 @@ func (c *verifyCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	var answers [2]*diagnose.Answer
 	for i, side := range found {
-		if answers[i], err = c.answer(side.evidence, c.question); err != nil {
+		if answers[i], err = c.answer(side.evidence); err != nil {
 			return fmt.Errorf("%s: %w", sideNames[i], err)
 		}
 		if !answers[i].Measured() {
@@ -131,6 +128,9 @@ func (c *verifyCommand) readSides(ctx context.Context, sides [2]sources) (found 
 		if found[i], err = c.gather(ctx, sides[i], sources{}); err != nil {
 			return found, fmt.Errorf("%s: %w", sideNames[i], err)
 		}
+	}
+	if found[0].keyID != found[1].keyID {
+		return found, errOtherAliases
 	}
 	return found, nil
 }
