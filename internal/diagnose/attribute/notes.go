@@ -104,7 +104,8 @@ func (r *Run) Prominent() []*Site {
 	for _, site := range standing.bySite() {
 		top := site.largest()
 		stuck := top.waiting != nil && top.waiting.Minutes >= stuckMinutes && (top.wait().Brief() || top.wait() == Forever && top.site != "main.main")
-		if !stuck && site.growth() < max(prominentGoroutines, prominentShare*r.Goroutines.Last()) {
+		ended := r.dumps.population(r.dumps.where(func(t *track) bool { return t.site == top.site })).Size.Setback()
+		if !stuck && (site.growth() < max(prominentGoroutines, prominentShare*r.Goroutines.Last()) || ended >= turnoverShare*site.growth()) {
 			continue
 		}
 		l := &Site{Entry: cmp.Or(top.sign, r.entry(catalog.StuckGoroutine)), function: site.ownFunction(), goroutines: site.tracks}
