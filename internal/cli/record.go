@@ -92,6 +92,7 @@ func (c *recordCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, folder.Close()) }()
 	folder.Budget, folder.Metrics, folder.PID = int64(c.budget), target.metrics, int(c.live.pid)
+	folder.Flags = flagsToKeep(cmd.Flags())
 	if folder.Size() > folder.Budget && !cmd.Flags().Changed("disk-budget") {
 		return fmt.Errorf("%s takes %s, and would be thinned to the default budget of %s. Give --disk-budget to say how much to keep",
 			c.dir, units.Bytes(float64(folder.Size())), &c.budget)

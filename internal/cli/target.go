@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/spf13/pflag"
+
 	"github.com/caulk-dev/caulk/internal/collect"
 	"github.com/caulk-dev/caulk/internal/read"
 	"github.com/caulk-dev/caulk/internal/record"
@@ -52,7 +54,7 @@ func wordsFor(recorded read.IndexHeader) string {
 		return "--pid " + shellWord(pid)
 	}
 	if podNameForm.MatchString(name) {
-		return name
+		return name + keptWords(recorded.Flags)
 	}
 	if !isURL(name) {
 		return ""
@@ -63,6 +65,39 @@ func wordsFor(recorded read.IndexHeader) string {
 	}
 	if recorded.PID > 0 {
 		words = "--pid " + strconv.Itoa(recorded.PID) + " " + words
+	}
+	return words + keptWords(recorded.Flags)
+}
+
+// keptFlags are the flags that a recording keeps, so that a suggested command can reach its target again.
+var keptFlags = []string{
+	"kubeconfig", "certificate-authority", "client-certificate", "client-key", "tls-server-name", "attach",
+	"target-pprof-port", "target-metrics-port", "target-token-file", "target-ca", "target-cert", "target-key", "target-insecure",
+}
+
+func flagsToKeep(given *pflag.FlagSet) map[string]string {
+	kept := map[string]string{}
+	for _, name := range keptFlags {
+		if flag := given.Lookup(name); flag.Value.String() != flag.DefValue {
+			kept[name] = flag.Value.String()
+		}
+	}
+	return kept
+}
+
+// keptWords leaves the kubeconfig for the user to fill in: a recording may be anyone's, and a
+// kubeconfig can run a program.
+func keptWords(kept map[string]string) (words string) {
+	for _, name := range keptFlags {
+		switch value := kept[name]; {
+		case value == "":
+		case name == "kubeconfig":
+			words += " --kubeconfig FILE"
+		case name == "attach" || name == "target-insecure":
+			words += " --" + name
+		default:
+			words += " --" + name + " " + shellWord(value)
+		}
 	}
 	return words
 }

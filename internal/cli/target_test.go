@@ -44,4 +44,9 @@ func TestATargetsWordsAreQuotedAndHoldNoSecret(t *testing.T) {
 			t.Errorf("wordsFor(%q) = %s, want %s", name, got, want)
 		}
 	}
+	kept := map[string]string{"kubeconfig": "rec/config", "server": "elsewhere", "attach": "true", "target-ca": "$(a).pem"}
+	want = "deploy/a -n ops --kubeconfig FILE --attach --target-ca '$(a).pem'"
+	if got := wordsFor(read.IndexHeader{Target: "deploy/a -n ops", Flags: kept}); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
 }

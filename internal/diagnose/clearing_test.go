@@ -94,6 +94,9 @@ func TestACommandCanWorkForItsTarget(t *testing.T) {
 	const pod = "pod/web -n prod -c app --context 'eu 1' --target-token-file token"
 	native(pod).diagnose(t).says("caulk record " + pod).omits("sh -c")
 	native(pod).mib(evidence.ActiveAnon, level(0)).diagnose(t).says("--context 'eu 1' -- sh -c")
+	inPod := leaky(8)
+	inPod.target = pod + " --target-insecure"
+	inPod.diagnose(t).says("caulk holders pod/web -n prod -c app --context 'eu 1' --attach")
 	for version, reads := range map[string]bool{"go1.26.1": true, "go1.19.8": false} {
 		p := leaky(8)
 		p.life.Build.GoVersion = version

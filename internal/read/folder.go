@@ -217,7 +217,9 @@ func (l *Loader) slotsOf(recording, file string, data []byte) (map[string]slot, 
 	if err != nil {
 		l.problems.add(file, err.Error()+withoutIndex)
 	}
-	fill(&l.header, index.Header)
+	if l.header.Format == "" {
+		l.header = index.Header
+	}
 	slots := map[string]slot{}
 	var times clock
 	for _, entry := range index.Entries {

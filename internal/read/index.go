@@ -35,6 +35,8 @@ type IndexHeader struct {
 	// Metrics and PID are what was recorded beside a URL when the recording began, if anything.
 	Metrics string `json:"metrics,omitempty"`
 	PID     int    `json:"pid,omitempty"`
+	// Flags are those by which the target was reached, by name. They name files, and hold no secret.
+	Flags map[string]string `json:"flags,omitempty"`
 }
 
 // An IndexEntry describes one snapshot of a recording.

@@ -31,9 +31,10 @@ type Folder struct {
 	// Budget is how many bytes of disk the recording may take, or 0 for any number. Add keeps
 	// within it by thinning.
 	Budget int64
-	// Metrics and PID go into the header of a new recording.
+	// Metrics, PID and Flags go into the header of a new recording.
 	Metrics string
 	PID     int
+	Flags   map[string]string
 
 	dir, target string
 	lock        *flock.Flock
@@ -158,7 +159,7 @@ func (f *Folder) add(s Snapshot) error {
 func (f *Folder) writeIndex(entries []read.IndexEntry) error {
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
-	header := read.IndexHeader{Format: read.IndexFormat, Version: read.IndexVersion, Target: f.target, Metrics: f.Metrics, PID: f.PID}
+	header := read.IndexHeader{Format: read.IndexFormat, Version: read.IndexVersion, Target: f.target, Metrics: f.Metrics, PID: f.PID, Flags: f.Flags}
 	if err := encoder.Encode(header); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/caulk-dev/caulk/internal/collect/workload"
@@ -79,7 +80,17 @@ func (t teller) holdersCanRead() bool {
 	return t.Look.Build.GoVersion == "" || goruntime.Decodes(t.Look.Build.GoVersion)
 }
 
-func (t teller) holders() string { return "caulk holders --pid " + cmp.Or(t.localPID(), "PID") }
+// pageFlags are those of a target that are about its pages, which holders does not read.
+var pageFlags = regexp.MustCompile(` --target-(insecure|[a-z-]+ ('[^']*'|\\'|[^\s'])+)`)
+
+func (t teller) holders() string {
+	if t.targetsPod() {
+		return "caulk holders " + pageFlags.ReplaceAllString(t.target, "") + when(!slices.Contains(strings.Fields(t.target), "--attach"), " --attach")
+	} else if workload := t.workload(); workload != "" && t.localPID() == "" {
+		return "caulk holders " + workload + " --attach"
+	}
+	return "caulk holders --pid " + cmp.Or(t.localPID(), "PID")
+}
 
 // workload words the program's container as kubectl takes it, or is "" if the evidence does not name it.
 func (t teller) workload() string {

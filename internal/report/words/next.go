@@ -149,7 +149,7 @@ func (t teller) findHolder() []result.Step {
 	if !allocates || t.HeapWasCopied() || !t.holdersCanRead() {
 		return nil
 	}
-	return []result.Step{{Why: "A profile shows who allocates, and other code may keep it. To see the holder, run this beside the process", Command: t.holders()}}
+	return []result.Step{{Why: "A profile shows who allocates, and other code may keep it. This stops the program briefly, and shows the holder", Command: t.holders()}}
 }
 
 // compareBuilds points to verify where the evidence is of two builds.
