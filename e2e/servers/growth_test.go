@@ -106,7 +106,8 @@ func TestGrowthInRealServersGetsItsCause(t *testing.T) {
 	manager.Kill()
 	t.Run("a client leaks watches on the API server", func(t *testing.T) {
 		stop := repeat(t, func(ctx context.Context) error {
-			_, err := client.CoreV1().ConfigMaps(namespace).Watch(ctx, metav1.ListOptions{})
+			// From any version: the server ends a watch from the latest if its etcd cannot report progress.
+			_, err := client.CoreV1().ConfigMaps(namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
 			return err
 		})
 		got := diagnose(t, c.URL)
