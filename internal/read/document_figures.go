@@ -207,7 +207,7 @@ func classifyCounterLine(line string) (lineKind, string) {
 		}
 		return metricLine, ""
 	}
-	if last := line[len(line)-1]; !strings.Contains("0123456789Nf", string(last)) && !strings.Contains(line, "#") {
+	if last := line[len(line)-1]; (last < '0' || last > '9') && last != 'N' && last != 'f' && !strings.Contains(line, "#") {
 		return otherLine, "" // It ends in no number, NaN or Inf.
 	}
 	key, _, isCounter := cgroup.SplitCounter(line)

@@ -65,7 +65,7 @@ func cutNumber(s string) (n number, rest string, ok bool) {
 	spaced := strings.TrimPrefix(rest, " ")
 	word := span(spaced, isLetter)
 	// A word before a sign is the next label.
-	if unit := unitSize(spaced[:word]); unit > 0 && strings.IndexAny(spaced[word:min(word+1, len(spaced))], "=:/") < 0 {
+	if unit := unitSize(spaced[:word]); unit > 0 && !strings.ContainsAny(spaced[word:min(word+1, len(spaced))], "=:/") {
 		n.unit, rest = unit, spaced[word:]
 	}
 	n.value = value
