@@ -75,6 +75,9 @@ func ServerProgram(t testing.TB, name string) string {
 	return conda.Program(t, "kubernetes-server", KubernetesVersion, name)
 }
 
+// APIServer returns the API server's process, or nil while it is stopped.
+func (c *Cluster) APIServer() *harness.Process { return c.apiserver }
+
 // Stop kills the API server, as a crash would. Its port then refuses
 // connections, and etcd keeps its data.
 func (c *Cluster) Stop() {

@@ -20,7 +20,11 @@ type answer struct {
 	GoVersion string   `json:"go_version"`
 	Stripped  bool     `json:"stripped"`
 	Holders   []holder `json:"holders"`
-	text      string
+	Caches    []struct {
+		Type    string
+		Entries int
+	} `json:"informer_caches"`
+	text string
 }
 
 type holder struct {
@@ -28,8 +32,9 @@ type holder struct {
 	Growth   *int64   `json:"growth_bytes"`
 	Path     []string `json:"path"`
 	Pile     struct {
-		Shape   string
-		Entries int
+		Shape     string
+		Entries   int
+		ValueType string `json:"value_type"`
 	} `json:"pile"`
 	Shared      bool                        `json:"shared"`
 	AllocatedAt []struct{ Function string } `json:"allocated_at"`

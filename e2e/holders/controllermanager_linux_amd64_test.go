@@ -1,6 +1,7 @@
 package holders
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,9 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/caulk-dev/caulk/e2e/cluster"
@@ -19,9 +25,48 @@ import (
 
 var liveBytes = regexp.MustCompile(`(?m)^go_gc_heap_live_bytes (\S+)$`)
 
-func TestAControllerManagersLiveHeapIsReached(t *testing.T) {
+const configMaps = 700
+
+func addConfigMaps(t *testing.T, c *cluster.Cluster) {
+	t.Helper()
+	config := c.AdminConfig()
+	config.QPS = -1
+	client, err := kubernetes.NewForConfig(config)
+	for i := 0; i < configMaps && err == nil; i++ {
+		large := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("large-", i)}, Data: map[string]string{"text": strings.Repeat("x", 50_000)}}
+		_, err = client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Create(t.Context(), large, metav1.CreateOptions{})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// checkPaths wants a field's name in most steps. The first is a variable of the root's, which has none.
+func checkPaths(t *testing.T, got answer) {
+	t.Helper()
+	var steps, named int
+	for _, h := range got.Holders {
+		for _, step := range h.Path[min(2, len(h.Path)):] {
+			if steps++; fieldName.MatchString(step) {
+				named++
+			}
+		}
+		if strings.Contains(h.route(), "sync.Pool →") && h.Retained > got.Reached/20 {
+			t.Errorf("a large holder is reached through a pool: %s", h.route())
+		}
+	}
+	t.Logf("%d of %d steps after the first, in %d paths, have a field's name:\n%s", named, steps, len(got.Holders), got)
+	if float64(named) < 0.8*float64(steps) {
+		t.Error("that is under 80%")
+	}
+}
+
+var fieldName = regexp.MustCompile(`^(\(.*\)|\[…\]|\[key\])?\.\w`)
+
+func TestTheHoldersOfARealControlPlane(t *testing.T) {
 	t.Parallel()
 	c, port := cluster.New(t), harness.ReservePort(t)
+	addConfigMaps(t, c)
 	file := func(name string, data []byte) string {
 		path := filepath.Join(t.TempDir(), name)
 		if err := os.WriteFile(path, data, 0o600); err != nil {
@@ -74,6 +119,11 @@ func TestAControllerManagersLiveHeapIsReached(t *testing.T) {
 			t.Errorf("the program is idle, but %s grew by %d bytes", h.route(), *h.Growth)
 		}
 	}
+	top := slices.MaxFunc(got.Holders, func(a, b holder) int { return cmp.Compare(a.Retained, b.Retained) })
+	if top.Pile.ValueType != "*v1.ConfigMap" || top.Pile.Entries < configMaps || len(top.Path) > 12 ||
+		len(got.Caches) == 0 || got.Caches[0].Type != top.Pile.ValueType || got.Caches[0].Entries != top.Pile.Entries {
+		t.Errorf("want the ConfigMaps first, by a short path, and first among the caches %v", got.Caches)
+	}
 	metrics, err := get("/metrics")
 	found := liveBytes.FindSubmatch(metrics)
 	if found == nil {
@@ -84,4 +134,5 @@ func TestAControllerManagersLiveHeapIsReached(t *testing.T) {
 	if err != nil || !isWithin(got.Reached, int64(live), 0.05) {
 		t.Errorf("the two differ by more than 5%% (%v)", err)
 	}
+	checkPaths(t, holdersOf(t, attachTo(c.APIServer())...))
 }

@@ -1,8 +1,8 @@
 package holders
 
 import (
-	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,22 +36,10 @@ func TestTheTopHolderOfTheStrippedLabIsItsLeak(t *testing.T) {
 				t.Errorf("want %+v first in:\n%s", leak, got)
 			}
 
-			var diagnosis struct {
-				Findings []struct {
-					Role   string
-					HeldBy holder `json:"held_by"`
-				}
+			d := harness.Diagnose(t, attachTo(p, lab.PprofURL, "--holders", "--for", "0")...)
+			if !slices.ContainsFunc(causesHeldBy(t, d), func(h holder) bool { return strings.Contains(h.route(), leak.route) }) {
+				t.Errorf("no cause is held by %s in:\n%s", leak.route, d.JSON)
 			}
-			text := harness.Diagnose(t, attachTo(p, lab.PprofURL, "--holders", "--for", "0")...).JSON
-			if err := json.Unmarshal([]byte(text), &diagnosis); err != nil {
-				t.Fatal(err)
-			}
-			for _, f := range diagnosis.Findings {
-				if f.Role == "cause" && strings.Contains(f.HeldBy.route(), leak.route) {
-					return
-				}
-			}
-			t.Errorf("no cause is held by %s in:\n%s", leak.route, text)
 		})
 	}
 }

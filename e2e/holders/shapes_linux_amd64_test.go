@@ -2,6 +2,7 @@ package holders
 
 import (
 	"go/version"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/caulk-dev/caulk/e2e/conda"
 	"github.com/caulk-dev/caulk/e2e/harness"
 )
 
@@ -46,6 +48,7 @@ func knownShapes() []shape {
 		{name: "Tagged", pile: "slice", entries: 6_500, route: "[]*main.record"},
 		{name: "Cleanup", pile: "slice", entries: 9_500, route: "cleanup", since: "go1.24"},
 		{name: "Finalizer", pile: "slice", entries: 7_500, route: "finalizer"},
+		{name: "Huge", pile: "object", route: "main.shapeHuge"},
 		{name: "Shared", pile: "siblings", entries: 16_000, route: "*main.record", shared: true},
 		{name: "Weak", pile: "slice", entries: 10_500, route: "[]*main.record", since: "go1.24"},
 	}
@@ -112,6 +115,24 @@ func TestKnownRetainedSizesOnEveryGoVersion(t *testing.T) {
 	}
 }
 
+func TestAProgramOfAnOlderGoIsRefusedByItsVersion(t *testing.T) {
+	t.Parallel()
+	source, binary := filepath.Join(t.TempDir(), "main.go"), filepath.Join(t.TempDir(), "old")
+	if err := os.WriteFile(source, []byte(`package main; import "time"; func main() { println("ready now"); time.Sleep(time.Hour) }`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	build := exec.Command(conda.Program(t, "go-nocgo", "1.13.15", "go"), "build", stripFlags, "-o", binary, source)
+	build.Dir, build.Env = filepath.Dir(source), []string{"GOCACHE=" + t.TempDir(), "CGO_ENABLED=0"}
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	p := harness.Start(t, binary)
+	p.AwaitLine(t, "ready ")
+	if got := harness.Run(t, append([]string{"holders"}, attachTo(p)...)...); got.ExitCode == 0 || !strings.Contains(got.Stderr, `built with "go1.13.15"`) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestSnapshotsOfAProgramWithSymbols(t *testing.T) {
 	p := harness.Start(t, compile(t, "testdata/shapes", nil))
 	measured(t, p, "ready")
@@ -124,6 +145,11 @@ func TestSnapshotsOfAProgramWithSymbols(t *testing.T) {
 			if !strings.Contains(text, want) || strings.Contains(text, "hunter2") {
 				t.Errorf("want %q and no secret in:\n%s", want, text)
 			}
+		}
+	})
+	t.Run("DWARF gives a type that the layout does not", func(t *testing.T) {
+		if got := holdersOf(t, before); got.Holders[0].route() != "global main.head → *main.link" {
+			t.Errorf("want the list's type first in:\n%s", got)
 		}
 	})
 	t.Run("pprof opens the profile", func(t *testing.T) {

@@ -44,7 +44,7 @@ func (r *Report) Profile() *profile.Profile {
 			path = slices.Concat([]string{sharedFrame}, path)
 		}
 		if h.Kind != "" {
-			labels["kind"] = []string{string(h.Kind)}
+			labels["kind"] = []string{h.Kind}
 		}
 		if len(h.AllocatedAt) > 0 {
 			labels["allocated_at"] = []string{h.AllocatedAt[0].Function}

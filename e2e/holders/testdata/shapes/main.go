@@ -229,6 +229,22 @@ func shapeFinalizer() {
 	runtime.SetFinalizer(finalized, func(*link) { fmt.Println(len(captured[0].name)) })
 }
 
+// A vast type has a program in place of a mask of its pointers, until Go 1.24.
+type vast struct {
+	_       int
+	records [20_000]*record
+}
+
+var huge *vast
+
+//go:noinline
+func shapeHuge() {
+	huge = &vast{}
+	for i := range 5_500 {
+		huge.records[3*i] = newRecord(i)
+	}
+}
+
 //go:noinline
 func shapeShared() {
 	for i := range left {
@@ -288,6 +304,7 @@ func main() {
 	measure("Timers", shapeTimers)
 	measure("Tagged", shapeTagged)
 	measure("Finalizer", shapeFinalizer)
+	measure("Huge", shapeHuge)
 	measure("Shared", shapeShared)
 	measureNewer()
 	measure("List", shapeList)
@@ -307,5 +324,5 @@ func main() {
 		measure("Growth", shapeMap)
 	}
 	// The linker drops a variable that nothing reads.
-	fmt.Println(slice, head, cycle, queue, stringer, closure(), channel, array, finalized, newerVariables())
+	fmt.Println(slice, head, cycle, queue, stringer, closure(), channel, array, huge, finalized, newerVariables())
 }
