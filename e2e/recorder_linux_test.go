@@ -36,7 +36,7 @@ func TestTheRecorderSurvivesFaults(t *testing.T) {
 func killsAndRestarts(t *testing.T) {
 	const (
 		lifetimes, killsEach = 3, 8
-		budget               = 1 << 20 // small, so that kills land in thinning too
+		budget               = 1 << 19 // small, so that kills land in thinning too
 	)
 	random := rand.New(rand.NewPCG(1, 1))
 	ports := []string{

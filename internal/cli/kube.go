@@ -157,11 +157,12 @@ func (f *kubeFlags) words() (words []string) {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			if flag.Name == "attach" && value == "true" {
+			switch {
+			case flag.Name == "attach" && value == "true":
 				words = append(words, "--attach")
-			} else if flag.NoOptDefVal != "" {
+			case flag.NoOptDefVal != "":
 				words = append(words, "--"+flag.Name+"="+value)
-			} else {
+			default:
 				words = append(words, "--"+flag.Name, shellWord(withoutSecrets(value, []string{value})))
 			}
 		}

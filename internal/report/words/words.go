@@ -73,7 +73,8 @@ func (t teller) addRates(d *result.Diagnosis) {
 		d.HiddenBytesPerHour = cmp.Or(hourly(t.Run.Run, trend.Interval{Value: t.Run.Main().Hidden}), &result.Estimate{}).Value
 	}
 	if f := t.Forecast; f != nil {
-		d.OOMInSeconds, d.OOMInSecondsRange, d.LimitBytes = &f.Seconds.Value, estimate(f.Seconds), int64(f.Run.Setup.Limit)
+		// It is a copy, since a scan keeps it, and a pointer into the forecast would keep the whole history.
+		d.OOMInSeconds, d.OOMInSecondsRange, d.LimitBytes = new(f.Seconds.Value), estimate(f.Seconds), int64(f.Run.Setup.Limit)
 	}
 	if t.Grows() {
 		d.BeganWith = t.Claim.Rollout()
