@@ -20,7 +20,7 @@ import (
 
 const (
 	// heapLimit leaves the agent within 16 MiB, with its executable and the kernel's share.
-	heapLimit = 8 << 20
+	heapLimit = 10 << 20
 	// roomInterval is the time between looks at the room while the agent waits.
 	roomInterval = 200 * time.Millisecond
 )
@@ -43,7 +43,7 @@ func Main(args []string, in io.Reader, out io.Writer) error {
 	// If the kernel must kill, it is to prefer the agent.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 	debug.SetMemoryLimit(heapLimit)
-	debug.SetGCPercent(25)
+	debug.SetGCPercent(50)
 	runtime.GOMAXPROCS(2) // One lets the target go while the other copies.
 
 	s := &server{out: bufio.NewWriter(out), lease: args[2], patience: patience}
@@ -122,6 +122,11 @@ func (s *server) lastWords(err error) {
 func (s *server) answer(r request) (o outcome, err error) {
 	switch r.Op {
 	case opCapture:
+		if s.watcher != nil { // The two together would take too much, and the next reading makes another.
+			s.watcher.Close()
+			s.watcher = nil
+			debug.FreeOSMemory()
+		}
 		o.Info, err = goruntime.Stream(context.Background(), s.pid, r.MaxPause, s, true)
 		return o, err
 	case opPrepare, opRead:

@@ -12,13 +12,14 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/caulk-dev/caulk/internal/collect"
-	"github.com/caulk-dev/caulk/internal/collect/endpoint"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 	"github.com/caulk-dev/caulk/internal/units"
 )
 
 const (
+	// The profiles have the names that an endpoint's do.
+	heapFile, goroutineFile = "heap.pb.gz", "goroutine.pb.gz"
 	// maxCalls is several times the calls in the profiles of a Kubernetes server.
 	maxCalls = 1 << 20
 	// enoughProfiles is the fewest that tell steady growth from one step.
@@ -80,14 +81,14 @@ func (a *Assembler) Sample() (sample collect.Sample, err error) {
 		if err != nil {
 			return sample, err
 		}
-		sample.Files = append(sample.Files, collect.File{Name: endpoint.HeapFile, Data: data})
+		sample.Files = append(sample.Files, collect.File{Name: heapFile, Data: data})
 		a.shown, a.profiles = s.Profile.Time, a.profiles+1
 	}
 	data, err := a.goroutineProfile()
 	if err != nil {
 		return sample, err
 	}
-	sample.Files = append(sample.Files, collect.File{Name: endpoint.GoroutineFile, Data: data}, collect.File{Name: FiguresFile, Data: figuresPage(s)})
+	sample.Files = append(sample.Files, collect.File{Name: goroutineFile, Data: data}, collect.File{Name: FiguresFile, Data: figuresPage(s)})
 	if s.SampleRate <= 0 {
 		sample.Failures = append(sample.Failures, collect.Failure{
 			What: "no heap profile", Cause: "the program does not sample its allocations, since it links no profiler or has turned sampling off",

@@ -31,16 +31,21 @@ func (in *inside) endRun() {
 
 // Attach starts the agent ahead of the first sample, since that can take a minute. If it fails, the samples say why.
 func (s *Source) Attach(ctx context.Context) {
-	if c := s.follower.current.container; c.isRunning() {
-		s.beginRun(c)
+	if c := s.currentRun(); c.isRunning() {
 		_ = s.attach(quiet(ctx), c)
 	}
 }
 
-func (s *Source) attach(ctx context.Context, c container) *fault {
-	if s.inside.session != nil {
-		return nil
+// currentRun begins the run if no sample has, so that the first sample keeps an agent that is there.
+func (s *Source) currentRun() container {
+	c := s.follower.current.container
+	if c.isRunning() && c.run() != s.run {
+		s.beginRun(c)
 	}
+	return c
+}
+
+func (s *Source) attach(ctx context.Context, c container) *fault {
 	return s.inside.attempts.try(s.now(), func() *fault { return s.inside.do(ctx, s.api, c, (*agent.Client).Prepare) })
 }
 
@@ -104,7 +109,7 @@ func (s *Source) Remarks() []collect.Failure {
 // Capture stops the program for at most maxPause, and writes a heap snapshot to w. The Source must
 // have been opened with Attach set. It is not to be called during Collect.
 func (s *Source) Capture(ctx context.Context, maxPause time.Duration, w io.Writer) (info snapshot.Info, _ error) {
-	f := s.inside.do(quiet(ctx), s.api, s.follower.current.container, func(client *agent.Client) (err error) {
+	f := s.inside.do(quiet(ctx), s.api, s.currentRun(), func(client *agent.Client) (err error) {
 		info, err = client.Capture(maxPause, w)
 		return err
 	})

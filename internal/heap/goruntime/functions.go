@@ -149,9 +149,14 @@ func (f function) value(table uint32, pc uint64) int32 {
 	if table == 0 || uint64(table) >= tables.Len {
 		return -1
 	}
-	steps := f.table.mem.Bytes(tables.Addr+uint64(table), tables.Len-uint64(table))
-	value, at := int32(-1), f.entry
+	// A table's length is not recorded, and a live process is read at a cost for each byte.
+	const window, longestStep = 256, 2 * binary.MaxVarintLen32
+	var steps []byte
+	value, at, offset := int32(-1), f.entry, uint64(table)
 	for {
+		if len(steps) < longestStep {
+			steps = f.table.mem.Bytes(tables.Addr+offset, min(window, tables.Len-offset))
+		}
 		change, n := binary.Uvarint(steps)
 		if n <= 0 || change == 0 && at != f.entry {
 			return -1
@@ -160,7 +165,7 @@ func (f function) value(table uint32, pc uint64) int32 {
 		if m <= 0 {
 			return -1
 		}
-		steps = steps[n+m:]
+		steps, offset = steps[n+m:], offset+uint64(n+m)
 		value += int32(-(change & 1) ^ change>>1)
 		if at += length * f.table.pcStep; pc < at {
 			return value
