@@ -46,7 +46,7 @@ func Program(t testing.TB, pkg, version, name string) string {
 
 // install returns the folder that holds a package and its dependencies.
 func install(pkg, version string) (string, error) {
-	cache, err := cacheDir()
+	cache, err := CacheDir()
 	if err != nil {
 		return "", err
 	}
@@ -88,8 +88,8 @@ func complete(prefix string) bool {
 	return err == nil
 }
 
-// cacheDir is the folder that scripts/golangci-lint uses too, on every system.
-func cacheDir() (string, error) {
+// CacheDir is the folder that scripts/golangci-lint uses too, on every system.
+func CacheDir() (string, error) {
 	if dir := os.Getenv("CAULK_TOOLS"); dir != "" {
 		return filepath.Abs(dir)
 	}

@@ -43,6 +43,12 @@ func LabScenarios(t testing.TB) []string {
 // "success" or "error".
 func (l Lab) Reconciles(t testing.TB, result string) int {
 	t.Helper()
+	return int(l.Metric(t, `controller_runtime_reconcile_total{controller="cluster",result="`+result+`"}`))
+}
+
+// Metric returns the present value of a series.
+func (l Lab) Metric(t testing.TB, series string) float64 {
+	t.Helper()
 	resp, err := http.Get(l.MetricsURL)
 	if err != nil {
 		t.Fatal(err)
@@ -53,12 +59,11 @@ func (l Lab) Reconciles(t testing.TB, result string) int {
 		t.Fatal(err)
 	}
 
-	series := `controller_runtime_reconcile_total{controller="cluster",result="` + result + `"} `
-	_, rest, _ := strings.Cut(string(body), series)
+	_, rest, _ := strings.Cut(string(body), "\n"+series+" ")
 	value, _, _ := strings.Cut(rest, "\n")
 	count, err := strconv.ParseFloat(value, 64)
 	if err != nil {
 		t.Fatalf("%s has no value for %s", l.MetricsURL, series)
 	}
-	return int(count)
+	return count
 }

@@ -83,32 +83,38 @@ func figure(t *testing.T, snapshot, name string) float64 {
 	return value
 }
 
+// checkReading compares the files that were read from testdata/profiled with its own.
+func checkReading(t *testing.T, p *harness.Process, own, read string) {
+	t.Helper()
+	var live, lastGC, goroutines float64
+	if _, err := fmt.Sscan(p.AwaitLine(t, "ready "), &live, &lastGC, &goroutines); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"heap.pb.gz", "goroutine.pb.gz"} {
+		want := stacksOf(t, filepath.Join(own, name))
+		if diff := cmp.Diff(want, stacksOf(t, filepath.Join(read, name))); diff != "" || len(want) < 4 {
+			t.Errorf("%s has %d stacks, and differs (-own +read):\n%s", name, len(want), diff)
+		}
+	}
+	if got := figure(t, read, "go_gc_heap_live_bytes"); math.Abs(got-live) > live/100 {
+		t.Errorf("the live heap is %.0f, not %.0f", live, got)
+	}
+	if got := figure(t, read, "go_memstats_last_gc_time_seconds"); math.Abs(got-lastGC/1e9) > 0.001 {
+		t.Errorf("the last collection was at %f, not %f", lastGC/1e9, got)
+	}
+	if got := figure(t, read, "go_goroutines"); got != goroutines {
+		t.Errorf("there are %.0f goroutines, not %.0f", goroutines, got)
+	}
+}
+
 func TestProfilesFromMemoryAreTheProgramsOwnOnEveryGoVersion(t *testing.T) {
 	t.Parallel()
-	for _, toolchain := range []string{"go1.24.13", "go1.25.10", "go1.26.8", "go1.27.3"} {
+	for _, toolchain := range []string{"go1.22.12", "go1.23.12", "go1.24.13", "go1.25.10", "go1.26.8", "go1.27.3"} {
 		t.Run(toolchain, func(t *testing.T) {
 			own := t.TempDir()
 			p := harness.Start(t, compile(t, "testdata/profiled", "GOTOOLCHAIN="+toolchain), own)
-			var live, lastGC, goroutines float64
-			if _, err := fmt.Sscan(p.AwaitLine(t, "ready "), &live, &lastGC, &goroutines); err != nil {
-				t.Fatal(err)
-			}
-			read := recordOnce(t, p)
-			for _, name := range []string{"heap.pb.gz", "goroutine.pb.gz"} {
-				want := stacksOf(t, filepath.Join(own, name))
-				if diff := cmp.Diff(want, stacksOf(t, filepath.Join(read, name))); diff != "" || len(want) < 4 {
-					t.Errorf("%s has %d stacks, and differs (-own +read):\n%s", name, len(want), diff)
-				}
-			}
-			if got := figure(t, read, "go_gc_heap_live_bytes"); math.Abs(got-live) > live/100 {
-				t.Errorf("the live heap is %.0f, not %.0f", live, got)
-			}
-			if got := figure(t, read, "go_memstats_last_gc_time_seconds"); math.Abs(got-lastGC/1e9) > 0.001 {
-				t.Errorf("the last collection was at %f, not %f", lastGC/1e9, got)
-			}
-			if got := figure(t, read, "go_goroutines"); got != goroutines {
-				t.Errorf("there are %.0f goroutines, not %.0f", goroutines, got)
-			}
+			p.AwaitLine(t, "ready ")
+			checkReading(t, p, own, recordOnce(t, p))
 
 			// The program itself would show this collection only after the next.
 			if err := syscall.Kill(p.PID(), syscall.SIGUSR1); err != nil {

@@ -1,0 +1,2 @@
+// Package attach tests --attach against a real cluster.
+package attach
