@@ -1,4 +1,4 @@
-package process
+package process_test
 
 import (
 	"errors"
@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/caulk-dev/caulk/internal/collect/process"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read"
 )
@@ -25,7 +26,7 @@ func TestChildrenThatWereNeverWaitedForAreCounted(t *testing.T) {
 			err = unix.Waitid(unix.P_PID, child.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
 		}
 	}
-	p, err := New(os.Getpid())
+	p, err := process.New(os.Getpid())
 	if err != nil {
 		t.Fatal(err)
 	}
