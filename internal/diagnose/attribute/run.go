@@ -35,8 +35,10 @@ const (
 	explainedShare = 0.4
 	// sampledFloor is the least growth that many sites together can show.
 	sampledFloor = 2 * siteFloor
-	// LeastStack is the size of a new goroutine's stack, and UsualStack that of one that has served a request.
-	LeastStack, UsualStack = 2 * units.KiB, 8 * units.KiB
+	// LeastStack is the size of a new goroutine's stack.
+	LeastStack = 2 * units.KiB
+	// UsualStack is that of one that has served a request.
+	UsualStack = 8 * units.KiB
 )
 
 // NewRun follows a run's stacks. Own lists the import path prefixes of the user's code; if it is empty,

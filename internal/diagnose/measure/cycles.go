@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// Day and Week are the cycles that load follows, in seconds.
-	Day  = 24 * 3600.0
+	// Day is the shorter cycle that load follows, in seconds.
+	Day = 24 * 3600.0
+	// Week is the longer one.
 	Week = 7 * Day
 	// MatureSpan is the shortest run in which some hours can be set beside the same hours a day earlier.
 	MatureSpan = 1.25 * Day

@@ -60,8 +60,10 @@ func newAreas() []*Area {
 func (a *Area) Vague() bool { return a.Quantity == AnonymousMemory || a.Quantity == Remainder }
 
 const (
-	// vagueFloor and VagueShare are the least growth of a remainder, which also takes up every error.
-	vagueFloor, VagueShare = 16 * units.MiB, 0.1
+	// vagueFloor is the least growth of a remainder, which also takes up every error.
+	vagueFloor = 16 * units.MiB
+	// VagueShare is the same as a share.
+	VagueShare = 0.1
 	// ownShare is how much of a cgroup's anonymous memory must be the process's for the cgroup to
 	// be taken as its container.
 	ownShare = 0.8
