@@ -102,8 +102,9 @@ func checkReports(t *testing.T, url string) {
 		same := got.Kind == want.Kind
 		// A table has no whole stacks, so it cannot tell all that one site holds.
 		if report == "-traces" {
+			// Traces have no files, so a goroutine that is running in a little-known library passes for the user's.
 			same = same && got.Culprit.Function == want.Culprit.Function &&
-				between(got.Bytes, want.Bytes, want.Bytes) && got.Goroutines == want.Goroutines
+				between(got.Bytes, want.Bytes, want.Bytes) && between(got.Goroutines, want.Goroutines, want.Goroutines)
 		}
 		if !same {
 			t.Errorf("pprof %s of %s gives %+v, want %+v", report, url, got, want)

@@ -133,6 +133,8 @@ func TestNamesSurvivePasting(t *testing.T) {
 	for column, want := range map[string]evidence.Frame{
 		"bufio.NewReaderSize (inline)":          {Function: "bufio.NewReaderSize"},
 		"main.f (partial-inline) <-- this":      {Function: "main.f"},
+		"type:.eq.[2]interface {} (inline)":     {Function: "type:.eq.[2]interface {}"},
+		"go:(*struct { net.Conn }).Read":        {Function: "go:(*struct { net.Conn }).Read"},
 		generic + " (inline)":                   {Function: generic},
 		generic + " /src/c.go:12:3":             {Function: generic, File: "/src/c.go", Line: 12},
 		"000000000046d2ae main.f C:/a.go:7":     {Function: "main.f", File: "C:/a.go", Line: 7},

@@ -129,6 +129,12 @@ func cutCell(s string) (cell, rest string) {
 // generic function may hold spaces. The name is not whole if it was evidently cut short.
 func cutName(s string) (name, rest string, whole bool) {
 	brackets, parentheses, end := 0, 0, 0
+	if strings.HasPrefix(s, "type:") || strings.HasPrefix(s, "go:") {
+		// The compiler names what it makes for a type after that type, as in "type:.eq.[2]interface {}".
+		if end = strings.LastIndexByte(s, '}') + 1; strings.HasPrefix(s, "go:(") && end > 0 {
+			parentheses++
+		}
+	}
 	for ; end < len(s) && (brackets > 0 || (s[end] != ' ' && s[end] != '\t')); end++ {
 		switch c := s[end]; {
 		case c == '[':
