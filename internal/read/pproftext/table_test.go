@@ -66,7 +66,7 @@ func equal[T any](t *testing.T, got, want T) {
 
 // summary writes what is known about each table of a text, beside its rows.
 func summary(text string) string {
-	measures := []string{"bytes", "count", "inuse_space", "inuse_objects", "alloc_space", "alloc_objects", "goroutines", "duration"}
+	measures := []string{"bytes", "count", "inuse_space", "inuse_objects", "alloc_space", "alloc_objects", "goroutines", "summed", "duration"}
 	var tables []string
 	for _, p := range find(text) {
 		s := fmt.Sprintf("%d rows of %g %s", len(p.Table.Rows), float32(p.Table.Total), measures[p.Table.Measure])
