@@ -1,0 +1,3 @@
+module example.test/controller
+
+go 1.26
