@@ -20,7 +20,7 @@ import (
 
 const (
 	// heapLimit leaves the agent within 16 MiB, with its executable and the kernel's share.
-	heapLimit = 10 << 20
+	heapLimit = 8 << 20
 	// roomInterval is the time between looks at the room while the agent waits.
 	roomInterval = 200 * time.Millisecond
 )
