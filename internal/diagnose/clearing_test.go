@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,6 +84,17 @@ func TestHelpForTonightFollowsFromTheLimitAndTheRate(t *testing.T) {
 	}
 	newProgram(8).container(sizes{ledger.Tmpfs: line(10, 30)}).mib(evidence.LiveHeap, level(2)).mib(evidence.HeapObjects, level(4)).
 		mib(evidence.Anon, level(5)).mib(evidence.RuntimeMapped, level(5)).diagnose(t).says("GOMEMLIMIT will not help")
+}
+
+func TestAHeapThatWasNotCollectedAgainHasNotLevelledOff(t *testing.T) {
+	// As a program that leaks steadily shows it to a reader that forces no collection.
+	live := []float64{4, 6, 10, 10, 18, 18, 18, 18, 18, 34, 34, 34, 34, 34, 34, 34}
+	p := newProgram(len(live))
+	for i, s := range p.life.Snapshots {
+		s.Figures.Set(evidence.LiveHeap, live[i]*units.MiB)
+		s.Figures.Set(evidence.LastGC, float64(p.life.Snapshots[slices.Index(live, live[i])].Time.Unix()))
+	}
+	p.diagnose(t).is(result.Leak)
 }
 
 func TestACommandCanWorkForItsTarget(t *testing.T) {

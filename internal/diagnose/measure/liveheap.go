@@ -54,6 +54,18 @@ func newHeapGauge(a Axis) heapGauge {
 	return heapGauge{goalMisleads: atFloor || !told && (a.profileExceedsGoal() || a.heapStaysNearGoal())}
 }
 
+// series has one reading for each collection. The figure stands still between two, which would look like a plateau.
+func (g heapGauge) series(a Axis) trend.Series {
+	var lastLive, lastGC float64
+	return a.Series(func(s *evidence.Snapshot) (float64, bool) {
+		live, ok := g.read(s)
+		gc, _ := s.Figures.Get(evidence.LastGC)
+		repeated := gc > 0 && gc == lastGC && live == lastLive
+		lastLive, lastGC = live, gc
+		return live, ok && !repeated
+	})
+}
+
 // read returns the live heap, or the heap in use where the GC's goal does not tell it.
 func (g heapGauge) read(s *evidence.Snapshot) (float64, bool) {
 	if live, ok := s.Figures.Get(evidence.LiveHeap); ok && live > 0 {

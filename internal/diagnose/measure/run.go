@@ -121,7 +121,7 @@ func (r *Run) measure(opts Options) {
 		}
 	}
 	heap := newHeapGauge(r.Axis)
-	r.Live = r.Fit(LiveHeap, r.Series(heap.read), heapFloor)
+	r.Live = r.Fit(LiveHeap, heap.series(r.Axis), heapFloor)
 	r.Sampled = r.Fit(SampledHeap, r.Series(func(s *evidence.Snapshot) (float64, bool) {
 		bytes := profiledHeap(s)
 		return bytes, bytes > 0

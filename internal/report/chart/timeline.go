@@ -47,8 +47,13 @@ func timeline(r *verdict.Run, forecast *diagnose.Forecast) *result.Timeline {
 	}
 	slices.Sort(t.Kills)
 	thinRuns(t, points)
-	if last := t.Runs[len(t.Runs)-1]; last.Judged && t.Axis != result.SnapshotNumber && forecast != nil && forecast.Run == r {
-		t.Forecast = chartForecast(forecast, last.X[len(last.X)-1])
+	if forecast == nil || t.Axis == result.SnapshotNumber {
+		return t
+	}
+	// The forecast is of the judged run or, after a kill, of one that took over from it.
+	last := t.Runs[len(t.Runs)-1]
+	if end := last.X[len(last.X)-1]; last.Judged && forecast.Run == r || t.Axis == result.UnixSeconds && slices.Contains(positions(forecast.Run.Axis, t.Axis, 0), end) {
+		t.Forecast = chartForecast(forecast, end)
 	}
 	return t
 }
