@@ -9,7 +9,7 @@ each = status=0; for module in $(1); do \
 	echo "== $@ $$module"; (cd $$module && $(2)) || status=1; \
 	done; exit $$status
 
-.PHONY: build test e2e kubelet vet selfvet lint race kit bench tidy-check dist
+.PHONY: build test e2e e2e-slow vet selfvet lint race kit bench tidy-check dist
 
 # Build bin/caulk.
 build:
@@ -23,9 +23,9 @@ test:
 e2e:
 	cd e2e && go test -count=1 -timeout 25m ./...
 
-# Run --attach on a real kubelet in an emulated machine. It takes too long for CI.
-kubelet:
-	cd e2e && CAULK_E2E_KUBELET=1 go test -count=1 -timeout 40m -run Kubelet ./attach
+# Run the tests that take too long for CI, such as --attach on a real kubelet in an emulated machine.
+e2e-slow:
+	cd e2e && CAULK_E2E_SLOW=1 go test -count=1 -p 1 -timeout 40m -run 'Kubelet|ARM64|MemoryAlone' . ./attach ./holders
 
 vet:
 	@$(call each,$(MODULES),go vet $(PACKAGES))

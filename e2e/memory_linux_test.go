@@ -16,6 +16,7 @@ import (
 const pastTwoCollections = 150 * time.Second
 
 func TestEveryLeakOfTheStrippedLabIsNamedFromItsMemoryAlone(t *testing.T) {
+	harness.Slow(t)
 	harness.CaulkBinary(t) // so that no lab ages while caulk compiles
 	stripped := filepath.Join(t.TempDir(), "lab")
 	if out, err := exec.Command("go", "build", "-C", filepath.Join(harness.Root(t), "lab"), "-ldflags=-s -w", "-o", stripped).CombinedOutput(); err != nil {

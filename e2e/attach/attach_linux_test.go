@@ -24,9 +24,7 @@ import (
 const theMap = "map[int]*main.object"
 
 func TestOnARealKubelet(t *testing.T) {
-	if os.Getenv("CAULK_E2E_KUBELET") == "" {
-		t.Skip("an emulated node takes too long for every run; see make kubelet")
-	}
+	harness.Slow(t)
 	r := newRig(t)
 	if r == nil {
 		return
