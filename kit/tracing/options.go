@@ -114,7 +114,7 @@ func (o Options) protocol(logger *slog.Logger) (Protocol, error) {
 		case protocol == HTTP || protocol == GRPC:
 			return protocol, nil
 		case protocol == "http/json" && s.isVariable(): // A collector takes both on one port.
-			logger.Warn("tracing: using http/protobuf in place of http/json", "variable", s.name)
+			logger.Warn("tracing: http/json is sent as http/protobuf by a version of OpenTelemetry that lacks it", "variable", s.name)
 			return HTTP, nil
 		case s.isVariable():
 			logger.Warn("tracing: ignoring a protocol that is neither grpc nor http/protobuf", "variable", s.name, "protocol", s.value)

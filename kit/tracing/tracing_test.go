@@ -208,7 +208,7 @@ func TestShutdownIsFinal(t *testing.T) {
 
 func TestABadVariableIsAWarningAndTracingGoesOn(t *testing.T) {
 	for _, variable := range []string{
-		"OTEL_TRACES_EXPORTER=console", "OTEL_TRACES_EXPORTER=otlp, zipkin,", "OTEL_EXPORTER_OTLP_PROTOCOL=http/json",
+		"OTEL_TRACES_EXPORTER=console", "OTEL_TRACES_EXPORTER=otlp, zipkin,",
 		"OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=udp", "OTEL_RESOURCE_ATTRIBUTES=team=blue,",
 	} {
 		t.Run(variable, func(t *testing.T) {
@@ -221,6 +221,15 @@ func TestABadVariableIsAWarningAndTracingGoesOn(t *testing.T) {
 				t.Errorf("the log is %q", &log)
 			}
 		})
+	}
+}
+
+// Which encoding is then sent depends on the version of OpenTelemetry.
+func TestJSONGoesOverHTTP(t *testing.T) {
+	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")
+	got, err := Options{Endpoint: "http://collector.invalid:4318", Protocol: GRPC}.destination(slog.Default())
+	if err != nil || got.off || got.protocol != HTTP {
+		t.Errorf("got %+v and %v, want HTTP", got, err)
 	}
 }
 
