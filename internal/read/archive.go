@@ -14,8 +14,7 @@ func (l *Loader) addData(src source, data []byte) {
 		l.addArchive(src, data)
 		return
 	}
-	parts, err := l.parse(src.shown, data)
-	l.keep(src, parts, err)
+	l.keep(src, l.parse(src.shown, data))
 }
 
 // addArchive reads an archive as its folder would be read. An index may come after the files that it
@@ -41,7 +40,7 @@ func (l *Loader) addArchive(archive source, data []byte) {
 		default:
 			o := outcome{err: err}
 			if err == nil {
-				o.parts, o.err = l.parse(name, data)
+				o = l.parse(name, data)
 			}
 			l.refuseIfPastLimit(name, o.err)
 			files, outcomes = append(files, src), append(outcomes, o)
@@ -57,7 +56,7 @@ func (l *Loader) addArchive(archive source, data []byte) {
 				break
 			}
 		}
-		l.keep(file, outcomes[i].parts, outcomes[i].err)
+		l.keep(file, outcomes[i])
 	}
 	if len(files) == 0 {
 		l.emptyFolders = append(l.emptyFolders, archive.shown)

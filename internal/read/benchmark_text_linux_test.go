@@ -90,9 +90,25 @@ func BenchmarkLargestTexts(b *testing.B) {
 		"describe":       func(i int) string { return fmt.Sprintf("c%d:\n State: Running\n Restart Count: 1\n", i) },
 		"manifests":      func(int) string { return deployment + "---\n" },
 		"json-log":       func(i int) string { return fmt.Sprintf("{\"msg\":\"reconciled object %d\"}\n", i) },
-		"logged-stats":   func(i int) string { return fmt.Sprintf("Alloc = %d MiB Sys = 70 MiB NumGC = %d\n", i%50, i) },
-		"latin-1":        func(int) string { return strings.Repeat("\x80", 99) + "\n" },
-		"one-line":       func(int) string { return "1 MB and " },
+		"klog": func(i int) string {
+			return fmt.Sprintf("I0301 12:00:00.000001       1 controller.go:77] Reconciled shop/web-%d\n", i)
+		},
+		"log-then-top": func(i int) string {
+			if i < 3_500_000 {
+				return fmt.Sprintf("{\"msg\":\"reconciled object %d\"}\n", i)
+			}
+			return fmt.Sprintf("web-%d 1m 2Mi\n", i)
+		},
+		"dump-then-top": func(i int) string {
+			if i < 125_000 {
+				return deepGoroutine(i)
+			}
+			return fmt.Sprintf("web-%d 1m 2Mi\n", i)
+		},
+		"marked-log":   func(i int) string { return fmt.Sprintf("{\"msg\":\"the heap of object %d\"}\n", i) },
+		"logged-stats": func(i int) string { return fmt.Sprintf("Alloc = %d MiB Sys = 70 MiB NumGC = %d\n", i%50, i) },
+		"latin-1":      func(int) string { return strings.Repeat("\x80", 99) + "\n" },
+		"one-line":     func(int) string { return "1 MB and " },
 	} {
 		b.Run(name, func(b *testing.B) {
 			path := writeText(b, largestText, item)

@@ -10,23 +10,23 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/bundle"
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/saved"
 )
 
 // keyStart is how the key to a bundle's aliases begins.
 var keyStart = regexp.MustCompile(`^\{\s*"caulk_key"\s*:`)
 
 // parseBundle reads what caulk redact wrote: the file in a bundle's zip, or the key that lies beside it.
-func parseBundle(data []byte) (*part, error) {
-	if keyStart.Match(data[:min(len(data), sniffSize)]) {
-		doubt := "this is the key to a bundle, and holds no evidence; give the bundle, and keep the key to yourself"
-		return &part{Summary: Summary{Format: FormatUnused}, doubts: []string{doubt}}, nil
+func parseBundle(d *document) (*part, error) {
+	if keyStart.Match(d.data[:min(len(d.data), sniffSize)]) {
+		return unusedPart("this is the key to a bundle, and holds no evidence; give the bundle, and keep the key to yourself"), nil
 	}
-	if !bundle.Is(data) {
+	if !bundle.Is(d.data) {
 		return nil, errUnknown
 	}
-	b, err := bundle.Parse(data)
+	b, err := bundle.Parse(d.data)
 	if errors.Is(err, bundle.ErrNewer) || errors.Is(err, bundle.ErrTooLarge) {
-		return nil, limitError(err.Error())
+		return nil, saved.Limit(err.Error())
 	}
 	return &part{Summary: Summary{Format: FormatBundle}, bundle: b}, err
 }

@@ -76,18 +76,15 @@ func cadvisorPart(series seriesByName) *part {
 	all = slices.DeleteFunc(all, func(run *scraped) bool { return run.figures.Empty() })
 	p := &part{Summary: Summary{Format: FormatCAdvisor}}
 	p.scraped = slices.CompactFunc(all, func(a, b *scraped) bool { return a.name == b.name })
-	own := figures(series)
+	own, _, _ := figures(series)
 	return p.doubtIf(!own.Empty() && series["cadvisor_version_info"] == nil,
 		"go_* and process_* beside container_memory_* were taken as the kubelet's, and not used; "+
 			"save the program's /metrics in a file of its own")
 }
 
 func (s *scraped) take(figure evidence.Figure, m metric) {
-	if !metricnames.Set(&s.figures, figure, m.value) {
-		return
-	}
-	if t := time.UnixMilli(m.milliseconds).UTC(); m.milliseconds > 0 && t.After(s.time) {
-		s.time = t
+	if metricnames.Set(&s.figures, figure, m.value) && m.milliseconds > 0 && m.time().After(s.time) {
+		s.time = m.time()
 	}
 }
 

@@ -18,27 +18,14 @@ import (
 )
 
 const (
-	// maxTextSize bounds a text, which is in memory twice while it is read. A dump of 100,000 goroutines fits.
-	maxTextSize = 128 << 20
 	// sniffSize is how much of a file's start is searched for the marks of a format.
 	sniffSize = 1024
 
 	saveHeap = "save a heap profile with: curl -o heap.pb.gz 'http://HOST:PORT/debug/pprof/heap?gc=1'"
 )
 
-// A limitError tells of input that is past a limit, for which the whole run is refused.
-type limitError string
-
-func (e limitError) Error() string { return string(e) }
-
-var (
-	// errUnknown is what a reader returns for content that is not its format.
-	errUnknown  = errors.New("not a heap profile or anything else that caulk reads")
-	errTooLarge = limitError(fmt.Sprintf("larger than the limit of %d MiB for one file, unpacked; "+
-		"leave it out, or give only the part that matters", saved.MaxFileSize>>20))
-	errTextTooLarge = limitError(fmt.Sprintf("larger than the limit of %d MiB for one text; "+
-		"leave it out, or give only the part that shows memory", maxTextSize>>20))
-)
+// errUnknown is what a reader returns for content that is not its format.
+var errUnknown = errors.New("not a heap profile or anything else that caulk reads")
 
 // A part is the evidence of one format and one moment that a file holds.
 type part struct {
@@ -70,20 +57,14 @@ type part struct {
 	unnamed bool
 }
 
-var traceStart = regexp.MustCompile(`^go 1\.\d+ trace\x00`)
+// measures reports whether a part is more than prose, and isEvidence whether it is at least a lead.
+func (p *part) measures() bool   { return p.pasted == nil || p.pasted.measured }
+func (p *part) isEvidence() bool { return p.measures() || p.pasted.hasLeads() }
 
 // decode makes text of the file.
 func (d *document) decode() {
-	var err error
-	switch d.text, err = saved.Text(d.data, maxTextSize); {
-	case traceStart.Match(d.data[:min(len(d.data), sniffSize)]):
-		d.err = errors.New("this is an execution trace, which does not show memory in use; " + saveHeap)
-	case errors.Is(err, saved.ErrBinary):
+	if d.text, d.err = saved.Text(d.data); errors.Is(d.err, saved.ErrBinary) {
 		d.err = errUnknown
-	case errors.Is(err, saved.ErrTooLong):
-		d.err = errTextTooLarge
-	default:
-		d.err = err
 	}
 }
 
@@ -98,7 +79,7 @@ func unpack(data []byte, most int, lent *loan) ([]byte, error) {
 		// measured first, so that its buffer never grows, and nothing is kept of what is refused.
 		stated := statedSize(data)
 		if stated > most {
-			return nil, errTooLarge
+			return nil, saved.FileSize
 		}
 		allowed := max(stated, lightSize)
 		unpacked := lent.buffer(stated)
@@ -111,9 +92,9 @@ func unpack(data []byte, most int, lent *loan) ([]byte, error) {
 		}
 		switch {
 		case size > int64(most):
-			return nil, errTooLarge
+			return nil, saved.FileSize
 		case err != nil:
-			if _, mistake := saved.Text(data, len(data)); mistake != nil && !errors.Is(mistake, saved.ErrBinary) {
+			if _, mistake := saved.Text(data); mistake != nil && !errors.Is(mistake, saved.ErrBinary) {
 				return nil, mistake
 			}
 			return nil, fmt.Errorf("the gzip data is cut short or damaged (%w); fetch or copy the file again", err)
@@ -121,7 +102,7 @@ func unpack(data []byte, most int, lent *loan) ([]byte, error) {
 		data = unpacked.Bytes()
 	}
 	if len(data) > most {
-		return nil, errTooLarge
+		return nil, saved.FileSize
 	}
 	return data, nil
 }

@@ -3,7 +3,6 @@ package read
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -14,6 +13,8 @@ import (
 	"github.com/caulk-dev/caulk/internal/read/named"
 	"github.com/caulk-dev/caulk/internal/read/oomkill"
 	"github.com/caulk-dev/caulk/internal/read/page"
+	"github.com/caulk-dev/caulk/internal/read/saved"
+	"github.com/caulk-dev/caulk/internal/units"
 )
 
 const (
@@ -27,16 +28,16 @@ const (
 )
 
 const (
-	errTooManyPieces = limitError("holds more than the limit of 30,000 tables, dumps and readings for one text; give only a part of it")
-	errTooManyCells  = limitError("holds more than the limit of 100,000 readings in tables for one text; give only the program in question")
-	errTooManyRows   = limitError("holds more than the limit of 300,000 rows, stacks and containers for one text; give only a part of it")
+	errTooManyPieces = saved.Limit("holds more than the limit of 30,000 tables, dumps and readings for one text; give only a part of it")
+	errTooManyCells  = saved.Limit("holds more than the limit of 100,000 readings in tables for one text; give only the program in question")
+	errTooManyRows   = saved.Limit("holds more than the limit of 300,000 rows, stacks and containers for one text; give only a part of it")
 )
 
-// pasted is what a text holds that belongs to no snapshot. Its origins hold only a line number.
+// pasted is what a text holds that belongs to no snapshot.
 type pasted struct {
 	tables                           []*evidence.Table
 	pods                             []evidence.PodUsage
-	cycles                           []gctrace.Cycle
+	cycles                           []*gctrace.Cycle
 	crashes                          []evidence.Crash
 	logs, mentions, figures, defunct []evidence.Sighting
 	pieces                           []evidence.Piece
@@ -64,38 +65,42 @@ type document struct {
 	// rows, series and cells count towards their limits.
 	rows, series, cells int
 
-	// Either of parts and err finishes the document.
-	parts []*part
-	err   error
+	// Either of its parts and its error finishes the document.
+	outcome
 }
 
-func (d *document) finish(parts []*part, err error) { d.parts, d.err = parts, err }
+// finish makes the document one part, unless there is an error.
+func (d *document) finish(p *part, err error) { d.outcome = outcome{[]*part{p}, err} }
 
 func (d *document) finished() bool { return d.full() || d.parts != nil }
 
-func (d *document) split() {
-	var err error
-	if d.Page, err = page.New(d.text, named.MayLabel); err != nil {
-		d.err = limitError(err.Error())
+// split makes the page that some parsers will search.
+func (d *document) split(search []parser) {
+	var marks []string
+	for _, p := range search {
+		marks = append(marks, strings.Split(p.marks, "|")...)
 	}
+	d.Page, d.err = page.New(d.text, named.MayLabel, marks)
 }
 
 // conclude finishes a text that was searched for pieces.
 func (d *document) conclude() {
 	d.measured = len(d.pieces) > 0
-	if !d.measured {
+	if !d.measured && d.Skimmed {
+		d.err = errUnknown
+	} else if !d.measured {
 		p, err := parseDoubtful(cgroupFile(d.file), d.text)
-		if d.finish(only(p, err)); err == nil && p.Format != FormatUnused {
+		if d.finish(p, err); err == nil && p.Format != FormatUnused {
 			return
 		}
 	}
-	d.logs = findPhrases(d.text, d.logPhrases)
-	onlyPieces := d.readProse(d.words)
+	d.findPhrases()
+	onlyPieces := d.readProse()
 	switch {
 	case !d.measured && !d.hasLeads() && len(d.warnings) > 0:
-		d.finish(nil, errors.New(d.warnings[0].Message))
+		d.err = errors.New(d.warnings[0].Message)
 	case d.measured || d.hasLeads() || len(d.figures) > 0:
-		d.finish(d.collect(onlyPieces), nil)
+		d.outcome = outcome{parts: d.collect(onlyPieces)}
 	}
 }
 
@@ -135,7 +140,9 @@ func (d *document) full() bool {
 	return d.err != nil
 }
 
-func (d *document) origin(i int) evidence.Origin { return evidence.Origin{Line: d.Number(i)} }
+func (d *document) origin(i int) evidence.Origin {
+	return evidence.Origin{Source: d.file, Line: d.Number(i)}
+}
 
 // list records a piece by the indexes of its first and last line.
 func (d *document) list(from, to int, what string) {
@@ -156,25 +163,18 @@ func (d *document) warn(i int, message string) {
 	}
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // findCycles leaves a blank for each line of gctrace, since they turn up in the middle of other output.
 func (d *document) findCycles() {
 	cycles, repeats := gctrace.Find(d.Lines)
 	if len(cycles) == 0 {
 		return
 	}
-	d.list(cycles[0].Line, cycles[len(cycles)-1].Line, "gctrace ("+count(len(cycles), "cycle")+")")
+	d.list(cycles[0].Line, cycles[len(cycles)-1].Line, "gctrace ("+units.Count(float64(len(cycles)), "cycle")+")")
 	for _, i := range repeats {
 		d.Lines[i] = ""
 	}
-	for i, c := range cycles {
-		d.Lines[c.Line], cycles[i].Line = "", d.Number(c.Line)
+	for _, c := range cycles {
+		d.Lines[c.Line], c.Origin = "", d.origin(c.Line)
 	}
 	d.cycles = cycles
 }
@@ -190,7 +190,7 @@ func (d *document) findKills() {
 			d.Take(i, i)
 		}
 		// Two kills may have the same figures, but one that is quoted is a reply's.
-		if kill.Origin.Line = 0; !seen[kill] || !d.Quoted(from) {
+		if !seen[kill] || !d.Quoted(from) {
 			seen[kill], kill.Origin = true, d.origin(from)
 			d.kills = append(d.kills, kill)
 		}
@@ -199,7 +199,7 @@ func (d *document) findKills() {
 
 func (d *document) findDescriptions() {
 	for _, piece := range kubectl.FindDescriptions(d.Lines, maxRows) {
-		d.take(piece.From, piece.To, "kubectl describe ("+count(len(piece.Containers), "container")+")")
+		d.take(piece.From, piece.To, "kubectl describe ("+units.Count(float64(len(piece.Containers)), "container")+")")
 		d.addContainers(piece.Containers)
 	}
 }
@@ -227,7 +227,9 @@ func (d *document) findManifests() {
 }
 
 func (d *document) addContainers(containers []evidence.Container) {
-	d.rows += len(containers)
+	if d.rows += len(containers); d.full() {
+		return
+	}
 	for _, c := range containers {
 		c.Origin = d.origin(c.Origin.Line)
 		d.containers = append(d.containers, c)
@@ -237,11 +239,10 @@ func (d *document) addContainers(containers []evidence.Container) {
 // distinct keeps one account of each container: the first that shows a kill, or else the first. What
 // comes later in a thread is often a proposal, or the state after a fix.
 func distinct(containers []evidence.Container) []evidence.Container {
-	type identity struct{ namespace, workload, name string }
-	places := map[identity]int{}
+	places := map[containerID]int{}
 	var kept []evidence.Container
 	for _, c := range containers {
-		id := identity{c.Namespace, c.Workload, c.Name}
+		id := idOf(c)
 		switch i, seen := places[id]; {
 		case !seen:
 			places[id], kept = len(kept), append(kept, c)

@@ -34,7 +34,7 @@ type block struct {
 	kind     lineKind
 	from, to int
 	// keys are what its lines name. One that comes again starts another block.
-	keys map[string]bool
+	keys map[digest]bool
 }
 
 // A lineKind is the format that a line shows itself to be of.
@@ -76,20 +76,21 @@ func (d *document) eachBlock(classify func(line string) (kind lineKind, key stri
 			continue
 		}
 		kind, key := classify(line)
+		id := digestOfText(key)
 		if kind == otherLine && b.kind == metricLine && len(b.keys) >= minScrape && i-b.to <= maxNoise {
 			continue
 		}
-		if kind == otherLine || b.keys[key] || (kind > anyLine && b.kind > anyLine && kind != b.kind) {
+		if kind == otherLine || b.keys[id] || (kind > anyLine && b.kind > anyLine && kind != b.kind) {
 			end()
 		}
 		if kind == otherLine {
 			continue
 		}
 		if b.kind == otherLine {
-			b.from, b.keys = i, map[string]bool{}
+			b.from, b.keys = i, map[digest]bool{}
 		}
 		if b.kind, b.to = max(b.kind, kind), i; key != "" {
-			b.keys[key] = true
+			b.keys[id] = true
 			d.series = max(d.series, len(b.keys))
 		}
 	}
@@ -160,7 +161,7 @@ func (d *document) findCounters() {
 			return
 		}
 		// /proc/vmstat is the machine's, and "file 3" alone may be anything.
-		if b.keys["nr_free_pages"] || (len(b.keys) == 1 && !d.isStatLine(b.from)) {
+		if b.keys[digestOfText("nr_free_pages")] || (len(b.keys) == 1 && !d.isStatLine(b.from)) {
 			return
 		}
 		d.addBlock(b, parseCounters(d.textOf(b.from, b.to)), nil)
@@ -185,7 +186,7 @@ func (d *document) above(i int) int {
 	return -1
 }
 
-// isMetricName spares a million lines a regular expression, as isOnlyMetric does.
+// isMetricName spares a million lines a regular expression.
 func isMetricName(name string) bool {
 	return name != "" && !isNumber(name) && !strings.ContainsFunc(name, func(r rune) bool {
 		return r > unicode.MaxASCII || !inIdentifier(byte(r)) && r != '_' && r != ':'
@@ -196,8 +197,8 @@ func isMetricName(name string) bool {
 func isOnlyMetric(sample sampleLine) bool {
 	name := sample.name()
 	last := strings.LastIndexByte(name, '_')
-	return strings.Contains(sample.series, `="`) || last > 0 && strings.Contains(name[:last], "_") &&
-		slices.Contains([]string{"total", "bytes", "seconds", "count", "entries", "depth"}, name[last+1:]) || metricsOnly.MatchString(name[:min(len(name), len("container_memory_"))])
+	return sample.isTelling() || last > 0 && strings.Contains(name[:last], "_") &&
+		slices.Contains([]string{"total", "bytes", "seconds", "count", "entries", "depth"}, name[last+1:])
 }
 
 func classifyCounterLine(line string) (lineKind, string) {

@@ -11,6 +11,7 @@ import (
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/kubectl"
 	"github.com/caulk-dev/caulk/internal/read/named"
+	"github.com/caulk-dev/caulk/internal/units"
 )
 
 const (
@@ -33,7 +34,7 @@ func (d *document) findTop() {
 			row.Origin = d.origin(row.Origin.Line)
 			d.pods, readings = append(d.pods, row), append(readings, r)
 		}
-		d.take(table.From, table.To, "kubectl top ("+count(len(table.Rows), "row")+")")
+		d.take(table.From, table.To, "kubectl top ("+units.Count(float64(len(table.Rows)), "row")+")")
 	}
 	chosen, _ := d.chooseSubject(readings)
 	d.addSeries(chosen, FormatTop)
@@ -52,7 +53,7 @@ func (d *document) findTables() {
 		}
 		if t.Functions != nil {
 			t.Functions.Origin = d.origin(t.From)
-			d.tables = append(d.tables, detach(t.Functions))
+			d.tables = append(d.tables, t.Functions)
 		}
 		date, defunct := d.Date(t.From), float64(len(t.Defunct))
 		for _, r := range t.Readings {
@@ -70,7 +71,7 @@ func (d *document) findTables() {
 		}
 		for _, command := range t.Defunct {
 			if command != "" && len(d.defunct) < maxProseFigures {
-				d.defunct = addSighting(d.defunct, evidence.Sighting{Origin: d.origin(t.From), Phrase: strings.Clone(command), Count: 1})
+				d.defunct = addSightings(d.defunct, evidence.Sighting{Origin: d.origin(t.From), Phrase: strings.Clone(command), Count: 1})
 			}
 		}
 		if len(t.Readings)+len(t.Defunct) > 0 || t.Functions != nil {
@@ -84,7 +85,7 @@ func (d *document) findTables() {
 		chosen, others := d.chooseSubject(group)
 		if name := cmp.Or(chosen[0].Process, chosen[0].Pod); others > 0 {
 			d.warn(chosen[0].Line, fmt.Sprintf("the figures of %.80s were used, and not those of %s beside it; "+
-				"for another, name it with -c or give only its figures", cmp.Or(name, "one program"), count(others, "other")))
+				"for another, name it with -c or give only its figures", cmp.Or(name, "one program"), units.Count(float64(others), "other")))
 		}
 		d.addSeries(chosen, formatOf(chosen[0]))
 	}
@@ -161,7 +162,7 @@ func (d *document) findLabelled() {
 	for _, group := range groupBy(readings, formatOf) {
 		d.addSeries(group, formatOf(group[0]))
 	}
-	d.list(all[0].From, all[len(all)-1].To, "labelled figures ("+count(len(all), "reading")+")")
+	d.list(all[0].From, all[len(all)-1].To, "labelled figures ("+units.Count(float64(len(all)), "reading")+")")
 	for _, b := range all {
 		d.Take(b.From, b.To)
 	}

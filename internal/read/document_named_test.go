@@ -212,3 +212,29 @@ func TestGivenFiguresMakeUnusableFilesAWarning(t *testing.T) {
 	l.AddFile(read.File{Name: "issue", Data: []byte("It keeps growing.")})
 	expect(t, evidenceOf(t, l), "", "graph.png: this is a picture", "issue: not a heap profile")
 }
+
+func TestAnExportSurvivesWhatSpreadsheetsDoToIt(t *testing.T) {
+	const rows = "2026-03-01,1 KiB%[1]s\n%[2]s2026-03-02,2 KiB%[1]s\n"
+	for text, warning := range map[string]string{
+		"Time,web,Remarks\n" + fmt.Sprintf(rows, ",seen", ""): "does not say what it measures",
+		"Time,Memory\n" + fmt.Sprintf(rows, "", "broken\"\n"): `cells such as "broken`,
+		"Time,Memory (kB)\n2026-03-01,1\n2026-03-02,2 kB\n":   "",
+	} {
+		e := pasted(t, text)
+		histories{evidence.WorkingSet: "1024 2048"}.check(t, e)
+		if got := fmt.Sprint(e.Warnings); !strings.Contains(got, warning) || strings.Contains(got, "seen") {
+			t.Errorf("%q warns of %s", text, got)
+		}
+	}
+	if _, err := paste("Time,web\n2026-03-01,\n2026-03-02,\n"); err == nil || !strings.Contains(err.Error(), "times but no sizes") {
+		t.Errorf("error is %v", err)
+	}
+}
+
+func TestIndentedJSONKeepsItsTimes(t *testing.T) {
+	const object = "{\n  \"time\": \"2026-03-01T12:00:%02dZ\",\n  \"msg\": \"stats\",\n  \"heap_alloc\": %d,\n  \"next_gc\": 9000000\n},\n"
+	e := pasted(t, fmt.Sprintf(object+object, 10, 1<<20, 20, 2<<20))
+	if all := e.Lifetimes[0].Snapshots; len(all) != 2 || !all[1].Time.Equal(at(20)) {
+		t.Errorf("snapshots are %+v", all)
+	}
+}

@@ -17,9 +17,6 @@ func (d *document) findCrashes() {
 	for _, crash := range dump.FindCrashes(d.Lines, maxPieces) {
 		d.list(crash.Origin.Line, crash.Origin.Line, "out-of-memory crash")
 		crash.Origin = d.origin(crash.Origin.Line)
-		for i, frame := range crash.Frames {
-			crash.Frames[i] = cloneFrame(frame)
-		}
 		d.crashes = append(d.crashes, crash)
 	}
 }
@@ -30,10 +27,10 @@ func (d *document) findDumps() {
 			return
 		}
 		// A process ends with its crash, so two crashes are no series.
-		crashed := slices.ContainsFunc(d.Lines[max(piece.From-crashLead, 0):min(piece.From+crashLead, piece.To+1)], isCrash)
+		crashed := slices.ContainsFunc(d.Lines[max(piece.From-crashLead, 0):min(piece.From+crashLead, piece.To+1)], dump.Announces)
 		add := func(format Format, samples []evidence.Sample) {
 			p := d.stacksPart(format, samples)
-			p.goVersion = strings.Clone(piece.GoVersion)
+			p.goVersion = piece.GoVersion
 			r := d.addReading(p, piece.From)
 			r.excerpt, r.single = piece.Excerpt, crashed
 		}
@@ -46,11 +43,6 @@ func (d *document) findDumps() {
 		}
 		d.take(piece.From, piece.To, piece.What)
 	}
-}
-
-func isCrash(line string) bool {
-	line = strings.TrimSpace(line)
-	return strings.HasPrefix(line, "SIG") || strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
 }
 
 var textFormats = map[pproftext.Kind]Format{
@@ -73,10 +65,10 @@ func (d *document) findPprof() {
 			return
 		case piece.Table != nil:
 			piece.Table.Origin = d.origin(piece.From)
-			d.tables = append(d.tables, detach(piece.Table))
+			d.tables = append(d.tables, piece.Table)
 		default:
 			p := d.stacksPart(textFormats[prof.Kind], prof.Samples)
-			p.time, p.binary, p.Allocated, p.Figures = prof.Time, strings.Clone(prof.Binary), prof.Allocated, prof.Figures
+			p.time, p.binary, p.Allocated, p.Figures = prof.Time, prof.Binary, prof.Allocated, prof.Figures
 			p.profile.period, p.profile.total = prof.Period, prof.Total
 			p.doubtIf(prof.Unnamed, "the stacks have addresses but no function names, so only the total was used; "+
 				"give the lines that start with # too, or the binary profile")
@@ -84,19 +76,6 @@ func (d *document) findPprof() {
 		}
 		d.take(piece.From, piece.To, piece.What)
 	}
-}
-
-// detach copies a table's strings, each of which would keep the whole text in memory.
-func detach(table *evidence.Table) *evidence.Table {
-	table.Binary = strings.Clone(table.Binary)
-	for i := range table.Rows {
-		row := &table.Rows[i]
-		row.Frame = cloneFrame(row.Frame)
-		for j := range row.Callers {
-			row.Callers[j].Frame = cloneFrame(row.Callers[j].Frame)
-		}
-	}
-	return table
 }
 
 // stacksPart makes a profile of samples that were read from text.
@@ -116,7 +95,7 @@ func (d *document) stacksPart(format Format, samples []evidence.Sample) *part {
 			rows[i].allocated = s.Bytes + s.Freed
 		}
 		if s.Wait != nil && waits[rows[i].stack] == nil {
-			waits[rows[i].stack] = &evidence.Wait{Reason: strings.Clone(s.Wait.Reason), Minutes: s.Wait.Minutes}
+			waits[rows[i].stack] = s.Wait
 		}
 	}
 	p := &part{Summary: Summary{Format: format}, profile: pack(rows)}

@@ -403,11 +403,48 @@ func TestRecordsWithOnlyAddressesGetAWarning(t *testing.T) {
 func TestALongTextIsRefusedOnlyIfItIsPastALimit(t *testing.T) {
 	const kill = "web invoked oom-killer\n" + killLine
 	padding := strings.Repeat(strings.Repeat("-", 9999)+"\n", 900)
-	if _, err := paste(strings.Repeat(kill, 31_000) + padding); err == nil || !strings.Contains(err.Error(), "limit of 30,000") {
-		t.Errorf("error is %v", err)
+	for _, text := range []string{strings.Repeat(kill, 31_000) + padding, padding + strings.Repeat(kill, 31_000)} {
+		if _, err := paste(text); err == nil || !strings.Contains(err.Error(), "limit of 30,000") {
+			t.Errorf("error is %v", err)
+		}
 	}
 	// At the rate of its start, this one would be past the limit too.
 	if e := pasted(t, strings.Repeat(kill, 3000)+padding+padding); len(e.Kills) != 3000 {
 		t.Errorf("%d kills", len(e.Kills))
+	}
+}
+
+func TestEveryFormatIsFoundInALongLog(t *testing.T) {
+	quiet := strings.Repeat(`{"msg":"`+strings.Repeat("nothing to see ", 60)+`"}`+"\n", 5000)
+	for _, sample := range append(samples(), loggedStats(1, 10, 1), psHeader+fmt.Sprintf(psRow, 1, 2000, "web")) {
+		var logged string
+		for line := range strings.Lines(sample) {
+			logged += inJSON("log")(line)
+		}
+		if got, want := content(pasted(t, quiet+logged+quiet)), content(pasted(t, logged)); got != want {
+			t.Errorf("%s\ngives %s, want %s", logged, got, want)
+		}
+	}
+}
+
+func TestOneAccountOfTheWorkingSetIsUsed(t *testing.T) {
+	const docker = "web 0.50% 612MiB / 2GiB 29.9%\n\nThen:\n"
+	e := pasted(t, topPods+docker)
+	if len(e.Pods) != 1 || len(e.Lifetimes) != 0 || len(e.Warnings) != 1 || e.Warnings[0].Origin.Line != 3 {
+		t.Errorf("beside one reading: %+v", e)
+	}
+	e = pasted(t, topPods+docker+strings.Replace(docker, "612", "700", 1))
+	if len(e.Pods) != 0 || len(e.Lifetimes[0].Snapshots) != 2 || len(e.Warnings) != 1 || e.Warnings[0].Origin.Line != 2 {
+		t.Errorf("beside a series: %+v", e)
+	}
+}
+
+func TestARecordThatATerminalWrappedKeepsItsFrames(t *testing.T) {
+	expect(t, pasted(t, "goroutine profile: total 7\n7 @ 0x4379e0 0x55da0\nd 0x467631\n#\t0x42fed4\tmain.wait+0x54\t/src/main.go:3\n"), "g7")
+}
+
+func TestAnAddressSpaceThatRanOutIsACrash(t *testing.T) {
+	if e := pasted(t, "fatal error: runtime: cannot map pages in arena address space\n"); len(e.Crashes) != 1 {
+		t.Errorf("got %+v", e)
 	}
 }

@@ -12,10 +12,13 @@ import (
 	"github.com/caulk-dev/caulk/internal/evidence"
 )
 
-// summarise returns the families of a scrape, sorted by name. Histograms and summaries are those
-// that compound names, and those that their labels give away where TYPE lines are missing. Counters
-// says, of each name that has such a line, whether it is one.
-func summarise(series seriesByName, compound, counters map[string]bool) []evidence.Family {
+// summarise returns the families of a scrape, sorted by name. Where there is no TYPE line, labels give
+// histograms and summaries away, and names counters.
+func summarise(series seriesByName, types map[string]string) []evidence.Family {
+	compound := map[string]bool{}
+	for name, kind := range types {
+		compound[name] = kind == "summary" || strings.HasSuffix(kind, "histogram")
+	}
 	for name, metrics := range series {
 		if base, ok := strings.CutSuffix(name, "_bucket"); ok && label(metrics[0], "le") != "" {
 			compound[base] = true
@@ -35,8 +38,7 @@ func summarise(series seriesByName, compound, counters map[string]bool) []eviden
 	families := make([]evidence.Family, 0, len(members))
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		families = append(families, summariseFamily(name, members[name], compound[name]))
-		counter, typed := counters[name]
-		addValues(&families[len(families)-1], series, compound[name], counter || !typed && strings.HasSuffix(name, "_total"))
+		addValues(&families[len(families)-1], series, compound[name], types[name] == "counter" || types[name] != "gauge" && strings.HasSuffix(name, "_total"))
 	}
 	return families
 }

@@ -25,8 +25,7 @@ const (
 	lightSize = 2 << 20
 )
 
-var errTooManyFiles = limitError(fmt.Sprintf("past the limit of %d files in folders; give only the folder that holds the evidence",
-	saved.MaxFiles))
+const errTooManyFiles = saved.Limit("past the limit of 500000 files in folders; give only the folder that holds the evidence")
 
 // AddPath adds a file, an archive, or a folder with all that is under it. It fails only if path itself
 // cannot be read, or something is past a limit; a bad file inside becomes a warning.
@@ -54,20 +53,18 @@ func (l *Loader) addOneFile(src source) error {
 	if l.seenPaths[src.path] {
 		return nil
 	}
-	if l.addHeapFile(src.shown) {
-		l.seenPaths[src.path] = true
+	if l.seenPaths[src.path] = true; l.addHeapFile(src.shown) {
 		return nil
 	}
 	data, err := readFile(src.shown, saved.MaxFileSize, nil)
 	if l.refuseIfPastLimit(src.shown, err); err != nil {
 		return err
 	}
-	l.seenPaths[src.path] = true
 	l.addData(src, data)
 	return nil
 }
 
-// parseLight parses a small file. For a large one, or an archive, its error is errTooLarge.
+// parseLight parses a small file. For a large one, or an archive, its error is saved.FileSize.
 func (r reader) parseLight(file string) outcome {
 	var lent loan
 	defer lent.end()
@@ -77,13 +74,12 @@ func (r reader) parseLight(file string) outcome {
 		return outcome{err: explain(err)}
 	}
 	if saved.IsArchive(data) {
-		return outcome{err: errTooLarge}
+		return outcome{err: saved.FileSize}
 	}
 	if data, err = unpack(data, lightSize, &lent); err != nil {
 		return outcome{err: err}
 	}
-	parts, err := r.parse(file, data)
-	return outcome{parts, err}
+	return r.parse(file, data)
 }
 
 func (l *Loader) addFolder(folder source) error {
@@ -106,11 +102,9 @@ func (l *Loader) addFolder(folder source) error {
 			return nil
 		})
 	}
-	if err := workers.Wait(); err != nil {
-		return err
-	}
+	_ = workers.Wait() // Each error is in its outcome.
 	for i, o := range outcomes {
-		if errors.Is(o.err, errTooLarge) && l.refusal == nil {
+		if errors.Is(o.err, saved.FileSize) && l.refusal == nil {
 			var data []byte
 			if data, o.err = readFile(files[i].shown, saved.MaxFileSize, nil); o.err == nil {
 				l.addData(files[i], data)
@@ -119,7 +113,7 @@ func (l *Loader) addFolder(folder source) error {
 		}
 		// A file that has gone since it was listed was thinned out by the recorder.
 		if !errors.Is(o.err, fs.ErrNotExist) {
-			l.keep(files[i], o.parts, o.err)
+			l.keep(files[i], o)
 		}
 	}
 	if len(l.parts)+len(l.heaps.pending) == 0 && len(l.problems) == 0 && len(l.unused) == 0 {
@@ -238,7 +232,7 @@ func readFile(path string, most int, lent *loan) ([]byte, error) {
 	var size int
 	if info, err := f.Stat(); err == nil {
 		if info.Size() > int64(most) {
-			return nil, errTooLarge
+			return nil, saved.FileSize
 		}
 		size = int(info.Size())
 	}
@@ -247,7 +241,7 @@ func readFile(path string, most int, lent *loan) ([]byte, error) {
 		return nil, err
 	}
 	if content.Len() > most {
-		return nil, errTooLarge
+		return nil, saved.FileSize
 	}
 	return content.Bytes(), nil
 }

@@ -45,7 +45,8 @@ const (
 	FormatUnused
 )
 
-var formatNames = map[Format]string{
+var formatNames = [...]string{
+	FormatUnknown:        "unknown format",
 	FormatHeap:           "heap profile",
 	FormatGoroutine:      "goroutine profile",
 	FormatLeaked:         "goroutineleak profile",
@@ -75,12 +76,7 @@ var formatNames = map[Format]string{
 	FormatUnused:         "unused file",
 }
 
-func (f Format) String() string {
-	if name, ok := formatNames[f]; ok {
-		return name
-	}
-	return "unknown format"
-}
+func (f Format) String() string { return formatNames[f] }
 
 // outlastsProcess reports whether the format can still be read when the process is gone.
 func (f Format) outlastsProcess() bool { return f >= FormatStat && f <= FormatLimit }

@@ -60,19 +60,13 @@ func (l *Loader) readHeaps() {
 	l.heaps.pending = nil
 	slices.SortStableFunc(pending, func(a, b namedHeap) int { return a.Taken.Compare(b.Taken) })
 	for len(pending) > 0 {
-		var same, others []namedHeap
-		for _, h := range pending {
-			if h.IsSameProcess(pending[0].Info) {
-				same = append(same, h)
-			} else {
-				others = append(others, h)
-			}
-		}
+		first := pending[0].Info
+		same := slices.DeleteFunc(slices.Clone(pending), func(h namedHeap) bool { return !h.IsSameProcess(first) })
+		pending = slices.DeleteFunc(pending, func(h namedHeap) bool { return h.IsSameProcess(first) })
 		l.readRun(same)
 		for _, h := range same {
 			_ = h.Close() // It was only read.
 		}
-		pending = others
 	}
 }
 

@@ -7,21 +7,28 @@ import (
 	"github.com/caulk-dev/caulk/internal/evidence"
 )
 
-// settleTop chooses between the two accounts of kubectl top: a series, where one pod was read more
-// than once, or else the rows of all the pods.
-func settleTop(parts []*part, result *evidence.Evidence) []*part {
-	isTop := func(p *part) bool { return p.Format == FormatTop }
-	pods := groupBy(parts, func(p *part) string {
-		if isTop(p) {
-			return p.pod
-		}
-		return ""
-	})
-	if !slices.ContainsFunc(pods, func(readings []*part) bool { return len(readings) > 1 }) {
-		return slices.DeleteFunc(parts, isTop)
+// settleTop leaves one account of the working set. kubectl top's is a series, where one pod was read more
+// than once, or else the rows of all the pods. A table's wins over it only if that alone is a series.
+func settleTop(parts []*part, result *evidence.Evidence, found *problems) []*part {
+	of := func(format Format) []*part {
+		return slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return p.Format != format })
 	}
-	result.Pods = nil
-	return parts
+	top, tables := of(FormatTop), of(FormatWorkingSet)
+	isSeries := len(groupBy(top, func(p *part) string { return p.pod })) < len(top)
+	unused := tables
+	switch {
+	case len(top) == 0:
+		return parts
+	case isSeries:
+		result.Pods = nil
+	case len(tables) > 1:
+		result.Pods, unused = nil, top
+	}
+	if len(unused) > 0 {
+		*found = append(*found, evidence.Warning{Origin: unused[0].origin, Message: "not used, since there is another account of the working set, " +
+			"which may be of another container or time; give each by itself"})
+	}
+	return slices.DeleteFunc(parts, func(p *part) bool { return p.Format == FormatTop && !isSeries || slices.Contains(unused, p) })
 }
 
 // dropListed leaves out the series of a log or a table beside one of other files, which says more, and

@@ -114,8 +114,7 @@ func (l *Loader) AddSnapshot(entry IndexEntry, files []File) {
 	byName := func(a, b File) int { return strings.Compare(a.Name, b.Name) }
 	for _, f := range slices.SortedStableFunc(slices.Values(files), byName) {
 		path := filepath.Join(entry.Name, f.Name)
-		parts, err := l.parse(f.Name, f.Data)
-		l.keep(source{shown: path, path: path, slot: newSlot("", "", entry)}, parts, err)
+		l.keep(source{shown: path, path: path, slot: newSlot("", "", entry)}, l.parse(path, f.Data))
 	}
 }
 
@@ -126,12 +125,14 @@ type outcome struct {
 }
 
 // keep records the outcome of parsing a file.
-func (l *Loader) keep(src source, parts []*part, err error) {
-	if len(parts) == 1 && parts[0].pasted != nil && !parts[0].pasted.measured && !parts[0].pasted.hasLeads() {
-		if l.figuresGiven && len(parts[0].pasted.figures) > 0 {
+func (l *Loader) keep(src source, o outcome) {
+	parts, err := o.parts, o.err
+	if len(parts) == 1 && !parts[0].isEvidence() {
+		// Such a text is kept only for the sizes that it states.
+		if l.figuresGiven {
 			return
 		}
-		parts, err = nil, fmt.Errorf("%w%s", errUnknown, observedHint(parts[0].pasted.figures))
+		parts, err = nil, fmt.Errorf("%w; prose is not interpreted, so give a figure such as its %q with --observed", errUnknown, parts[0].pasted.figures[0].Phrase)
 	}
 	if err != nil {
 		l.refuseIfPastLimit(src.shown, err)
@@ -146,15 +147,8 @@ func (l *Loader) keep(src source, parts []*part, err error) {
 // if no file is usable. Call it before adding files.
 func (l *Loader) FiguresGiven() { l.figuresGiven = true }
 
-func observedHint(figures []evidence.Sighting) string {
-	if len(figures) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("; prose is not interpreted, so give a figure such as its %q with --observed", figures[0].Phrase)
-}
-
 func (l *Loader) refuseIfPastLimit(file string, err error) {
-	if _, past := errors.AsType[limitError](err); past && l.refusal == nil {
+	if _, past := errors.AsType[saved.Limit](err); past && l.refusal == nil {
 		l.refusal = fmt.Errorf("%s: %w", file, err)
 	}
 }
@@ -199,9 +193,9 @@ func (l *Loader) Evidence() (*evidence.Evidence, error) {
 	result := &evidence.Evidence{}
 	settleNames(l.parts, &found)
 	parts, texts := l.sortOut(result, &found)
-	measured := len(parts)+len(result.Containers)+len(result.Kills)+len(l.heaps.runs) > 0
+	measured := len(parts)+len(result.Containers)+len(result.Kills)+len(l.heaps.runs) > 0 || slices.ContainsFunc(texts, (*part).measures)
 	addPasted(result, texts, measured, &found)
-	if !measured && len(result.Logs)+len(result.Mentions) == 0 && !slices.ContainsFunc(texts, func(p *part) bool { return p.pasted.measured }) {
+	if !measured && len(result.Logs)+len(result.Mentions) == 0 {
 		found = append(found, l.unused...)
 		for _, folder := range l.emptyFolders {
 			found.add(folder, "the folder holds no evidence; "+saveHeap)
@@ -210,7 +204,7 @@ func (l *Loader) Evidence() (*evidence.Evidence, error) {
 			return nil, found.nothingUsable()
 		}
 	}
-	parts, limits := takeStandingLimits(dropListed(settleTop(parts, result), &found))
+	parts, limits := takeStandingLimits(dropListed(settleTop(parts, result, &found), &found))
 	moments := applyLimits(order(joinListed(join(parts, &found), &found), &found), limits, &found)
 	runs := split(moments, &found)
 	for _, r := range runs {

@@ -3,7 +3,6 @@ package read
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/cgroup"
+	"github.com/caulk-dev/caulk/internal/read/saved"
 )
 
 // firstMillisecondStamp tells Prometheus's milliseconds from OpenMetrics's seconds: it is in 1973
@@ -24,16 +24,14 @@ const (
 	maxSampleLine = 64 << 10
 )
 
-var errTooManySeries = limitError("holds more than the limit of 1,000,000 series of metrics; give its first 500,000 lines " +
+var errTooManySeries = saved.Limit("holds more than the limit of 1,000,000 series of metrics; give its first 500,000 lines " +
 	"with its go_* and process_* lines")
 
 // A scrape is metrics text, cut down to what Prometheus's strict parser accepts.
 type scrape struct {
 	samples []sampleLine
-	// compound holds the names that a TYPE line calls a histogram or a summary.
-	compound map[string]bool
-	// counters says, of the names that a TYPE line calls a counter or a gauge, whether they are the first.
-	counters map[string]bool
+	// types has what the TYPE lines say of each name.
+	types map[string]string
 	// declared is set if there is a TYPE or HELP line.
 	declared bool
 	// cut is set if the text ends in the middle of a line.
@@ -48,8 +46,8 @@ type scrape struct {
 // A sampleLine is one line of metrics.
 type sampleLine struct {
 	// series is the name with its labels.
-	series, value string
-	time          time.Time
+	series string
+	point
 }
 
 func (s sampleLine) name() string {
@@ -59,12 +57,13 @@ func (s sampleLine) name() string {
 
 // parseMetrics reads a text that is all in the Prometheus or OpenMetrics text format. Several scrapes
 // with timestamps are left to be read as a series.
-func parseMetrics(text string) (*part, error) {
-	s := scanMetrics(text, false)
+func parseMetrics(d *document) (*part, error) {
+	s := scanMetrics(d.text, false)
 	if len(s.samples) > maxSeries {
 		return nil, errTooManySeries
 	}
-	if !s.isMetrics() || (s.repeated && !s.time().IsZero()) {
+	// Other lists of names and numbers, such as memory.stat, have neither comments nor telling series.
+	if s.mixed || !s.declared && !slices.ContainsFunc(s.samples, sampleLine.isTelling) || s.repeated && !s.time().IsZero() {
 		return nil, errUnknown
 	}
 	return s.part()
@@ -82,41 +81,30 @@ func (s *scrape) part() (*part, error) {
 	} else {
 		p = s.programPart(series)
 	}
-	if s.cut {
-		p.doubts = append(p.doubts, "the last line has no end and may be cut short, so its metric was not used")
-	}
-	if s.repeated {
-		p.doubts = append(p.doubts, "series appear more than once, and only their last values were used; "+
-			"save each scrape in a file of its own")
-	}
-	if skipped := s.skipped + rejected; skipped > 0 {
-		p.doubts = append(p.doubts, fmt.Sprintf("skipped lines that are not metrics: %d", skipped))
-	}
+	p.doubtIf(s.cut, "the last line has no end and may be cut short, so its metric was not used")
+	p.doubtIf(s.repeated, "series appear more than once, and only their last values were used; save each scrape in a file of its own")
+	p.doubtIf(s.skipped+rejected > 0, fmt.Sprintf("skipped lines that are not metrics: %d", s.skipped+rejected))
 	return p, nil
 }
 
 // programPart reads the metrics that a program gives of itself.
 func (s *scrape) programPart(series seriesByName) *part {
-	p := &part{Summary: Summary{Format: FormatProcessMetrics}, time: s.time(), families: summarise(series, s.compound, s.counters)}
+	p := &part{Summary: Summary{Format: FormatProcessMetrics}, time: s.time(), families: summarise(series, s.types)}
 	if slices.ContainsFunc(p.families, func(f evidence.Family) bool { return !strings.HasPrefix(f.Name, "process_") }) {
 		p.Format = FormatMetrics
 	}
-	if own := figures(series); own.several {
-		p.doubts = append(p.doubts, "the metrics are of several processes, so their memory figures were not used; "+
-			"save one process's /metrics")
-	} else {
-		p.Figures, p.goVersion = own.Figures, goVersion(series)
-		if own.standIn {
-			p.doubts = append(p.doubts, "go_memstats_heap_inuse_bytes stands in for the live heap, which is smaller; give the whole of /metrics")
-		}
+	own, standIn, several := figures(series)
+	if !several {
+		p.Figures, p.goVersion = own, goVersion(series)
+		p.doubtIf(standIn, "go_memstats_heap_inuse_bytes stands in for the live heap, which is smaller; give the whole of /metrics")
 	}
-	return p
+	return p.doubtIf(several, "the metrics are of several processes, so their memory figures were not used; save one process's /metrics")
 }
 
 // scanMetrics stops at the first line of something else, unless it is told to skip such lines.
 func scanMetrics(text string, skip bool) *scrape {
-	s := &scrape{compound: map[string]bool{}, counters: map[string]bool{}}
-	places := map[string]int{}
+	s := &scrape{types: map[string]string{}}
+	places := map[digest]int32{}
 	for raw := range strings.Lines(text) {
 		if len(s.samples) > maxSeries {
 			break
@@ -130,7 +118,11 @@ func scanMetrics(text string, skip bool) *scrape {
 			if s.mixed = !skip && strings.HasPrefix(line, "# cat "); s.mixed {
 				break
 			}
-			s.comment(strings.Fields(line[:min(len(line), sniffSize)]))
+			if words := strings.Fields(line[:min(len(line), sniffSize)]); len(words) >= 4 && (words[1] == "TYPE" || words[1] == "HELP") {
+				if s.declared = true; words[1] == "TYPE" {
+					s.types[words[2]] = words[3]
+				}
+			}
 			continue
 		}
 		sample, ok := splitSample(line)
@@ -147,27 +139,15 @@ func scanMetrics(text string, skip bool) *scrape {
 		if s.mixed = !ok || cgroup.IsKey(sample.series); s.mixed {
 			break
 		}
-		if i, seen := places[sample.series]; seen {
+		key := digestOfText(sample.series)
+		if i, seen := places[key]; seen {
 			s.samples[i], s.repeated = sample, true
 			continue
 		}
-		places[sample.series] = len(s.samples)
+		places[key] = int32(len(s.samples))
 		s.samples = append(s.samples, sample)
 	}
 	return s
-}
-
-func (s *scrape) comment(words []string) {
-	if len(words) < 4 || (words[1] != "TYPE" && words[1] != "HELP") {
-		return
-	}
-	s.declared = true
-	if words[1] == "TYPE" && (words[3] == "summary" || strings.HasSuffix(words[3], "histogram")) {
-		s.compound[words[2]] = true
-	}
-	if words[1] == "TYPE" && (words[3] == "counter" || words[3] == "gauge") {
-		s.counters[words[2]] = words[3] == "counter"
-	}
 }
 
 // dropCutMetric drops the last metric if the cut line may belong to it, since a sum over some of
@@ -182,61 +162,52 @@ func (s *scrape) dropCutMetric(nameStart string) {
 	}
 }
 
-var metricsOnly = regexp.MustCompile(`^(go|process|container_memory|container_spec)_|\{.*="`)
-
-// isMetrics tells metrics from other lists of names and numbers, such as memory.stat.
-func (s *scrape) isMetrics() bool {
-	return !s.mixed && (s.declared ||
-		slices.ContainsFunc(s.samples, func(sample sampleLine) bool { return metricsOnly.MatchString(sample.series) }))
+// isTelling reports whether a series has labels, or a name that only metrics have.
+func (s sampleLine) isTelling() bool {
+	return strings.Contains(s.series, `="`) || slices.ContainsFunc([]string{"go_", "process_", "container_memory_", "container_spec_"},
+		func(prefix string) bool { return strings.HasPrefix(s.series, prefix) })
 }
 
 // time returns the latest timestamp, if most samples have one. A few are those of an exporter that
 // relays older readings.
 func (s *scrape) time() time.Time {
-	var latest time.Time
+	var latest point
 	stamped := 0
 	for _, sample := range s.samples {
-		if !sample.time.IsZero() {
-			stamped++
-		}
-		if sample.time.After(latest) {
-			latest = sample.time
+		if sample.milliseconds > 0 {
+			stamped, latest.milliseconds = stamped+1, max(latest.milliseconds, sample.milliseconds)
 		}
 	}
 	if 2*stamped <= len(s.samples) {
 		return time.Time{}
 	}
-	return latest
+	return latest.time()
 }
 
 // splitSample splits a line into its series, value and timestamp, and drops an exemplar.
-func splitSample(line string) (sampleLine, bool) {
+func splitSample(line string) (sample sampleLine, ok bool) {
 	end := seriesEnd(line)
 	rest, _, _ := strings.Cut(line[end:], "#")
 	if len(rest) > sniffSize || end > maxSampleLine {
-		return sampleLine{}, false
+		return sample, false
 	}
-	numbers := strings.Fields(rest)
-	if len(numbers) == 0 || len(numbers) > 2 {
-		return sampleLine{}, false
-	}
-	if _, err := strconv.ParseFloat(numbers[0], 64); err != nil {
-		return sampleLine{}, false
-	}
-	sample := sampleLine{series: line[:end], value: numbers[0]}
-	if len(numbers) == 2 {
-		stamp, err := strconv.ParseFloat(numbers[1], 64)
-		if err != nil {
-			return sampleLine{}, false
+	var numbers [2]float64
+	n := 0
+	for word := range strings.FieldsSeq(rest) {
+		number, err := strconv.ParseFloat(word, 64)
+		if err != nil || n == len(numbers) {
+			return sample, false
 		}
-		if stamp < firstMillisecondStamp {
-			stamp *= 1000
-		}
-		if stamp > 0 && stamp < 1000*firstMillisecondStamp {
-			sample.time = time.UnixMilli(int64(math.Round(stamp))).UTC()
-		}
+		numbers[n], n = number, n+1
 	}
-	return sample, true
+	sample.series, sample.value = line[:end], numbers[0]
+	if numbers[1] < firstMillisecondStamp {
+		numbers[1] *= 1000
+	}
+	if stamp := numbers[1]; stamp > 0 && stamp < 1000*firstMillisecondStamp {
+		sample.milliseconds = int64(math.Round(stamp))
+	}
+	return sample, n > 0
 }
 
 // seriesEnd returns where a line's name and labels end.

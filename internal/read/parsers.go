@@ -12,59 +12,45 @@ type parser struct {
 	// reads names the format for a user, or is empty if it needs no mention.
 	reads string
 	parse func(*document)
-	scope scope
+	// marks are parted by "|". One of them is in every piece of the format, however it is escaped or
+	// wrapped, and the parser takes each piece that it finds off the page. A parser with no marks reads a
+	// whole file, and finishes the document unless that is of another format.
+	marks string
 }
-
-// A scope says how much of a file a format is.
-type scope uint8
-
-const (
-	// A parser of a wholeFile finishes the document, unless the file is of another format.
-	wholeFile scope = iota
-	// A parser of someLines takes each piece that it finds off the page.
-	someLines
-)
 
 // parsers run in this order until one finishes the document. The strictest come first, and one that
 // may quote another format comes before it.
 var parsers = [...]parser{
-	{"", whole(func(d *document) (*part, error) { return parseBundle(d.data) }), wholeFile},
-	{"heap and goroutine profiles", whole(func(d *document) (*part, error) { return parseProfile(d.data, d.table) }), wholeFile},
-	{"", (*document).decode, wholeFile},
-	{"", whole(parseNamedCgroup), wholeFile},
-	{"", whole(parseMistake), wholeFile},
-	{"", whole(parseNamedManifest), wholeFile},
-	{"Prometheus metrics", whole(func(d *document) (*part, error) { return parseMetrics(d.text) }), wholeFile},
-	{"Go's out-of-memory crash", (*document).findCrashes, someLines},
-	{"gctrace", (*document).findCycles, someLines},
-	{"goroutine dumps", (*document).findDumps, someLines},
-	{"pprof's reports", (*document).findPprof, someLines},
-	{"OOM-kill messages", (*document).findKills, someLines},
-	{"a process's status or smaps", (*document).findProcessFiles, someLines},
-	{"kubectl describe", (*document).findDescriptions, someLines},
-	{"Kubernetes manifests", (*document).findManifests, someLines},
-	{"", (*document).findFragments, someLines},
-	{"kubectl top", (*document).findTop, someLines},
-	{"", (*document).findBareNumbers, someLines},
-	{"a cgroup's memory files", (*document).findCounters, someLines},
-	{"ps, top, pmap, docker stats, tables with a header", (*document).findTables, someLines},
-	{"labelled figures such as MemStats", (*document).findLabelled, someLines},
+	{"", whole(parseBundle), ""},
+	{"heap and goroutine profiles", whole(parseProfile), ""},
+	{"", (*document).decode, ""},
+	{"", whole(parseNamedCgroup), ""},
+	{"", whole(parseMistake), ""},
+	{"", whole(parseNamedManifest), ""},
+	{"Prometheus metrics", whole(parseMetrics), ""},
+	{"Go's out-of-memory crash", (*document).findCrashes, "fatal error: "},
+	{"gctrace", (*document).findCycles, " MB goal"},
+	{"goroutine dumps", (*document).findDumps, "goroutine | +0x"},
+	{"pprof's reports", (*document).findPprof, "0% |1% |2% |3% |4% |5% |6% |7% |8% |9% |pprof|profile: | @ 0x|ROUTINE"},
+	{"OOM-kill messages", (*document).findKills, "oom-kill|Kill process|Killed process|: usage |cgroup stats"},
+	{"a process's status or smaps", (*document).findProcessFiles, " kB"},
+	{"kubectl describe", (*document).findDescriptions, "Restart Count|Limits:"},
+	{"Kubernetes manifests", (*document).findManifests, "apiVersion|containers"},
+	{"", (*document).findFragments, "OOMKilled|memory:|GOMEMLIMIT"},
+	{"kubectl top", (*document).findTop, "Mi\n|Gi\n|Mi |Gi |Mi\\n|Mi\""},
+	{"", (*document).findBareNumbers, "memory."},
+	{"a cgroup's memory files", (*document).findCounters, `anon |rss |active_|slab|shmem |"} |_total |_bytes|_count |go_go|process_|# TYPE`},
+	{"ps, top, pmap, docker stats, tables with a header", (*document).findTables, "---|RSS|RES|MiB|GiB|<defunct>| zombie|Memory: "},
+	{"labelled figures such as MemStats", (*document).findLabelled, "Alloc|alloc|Heap|heap|nuse|rss|Rss|esident|oroutines|orking_set|orkingSet|orking set"},
 }
 
 // whole makes a parser of a function that reads a whole file, or returns errUnknown.
 func whole(parse func(*document) (*part, error)) func(*document) {
 	return func(d *document) {
 		if p, err := parse(d); !errors.Is(err, errUnknown) {
-			d.finish(only(p, err))
+			d.finish(p, err)
 		}
 	}
-}
-
-func only(p *part, err error) ([]*part, error) {
-	if err != nil {
-		return nil, err
-	}
-	return []*part{p}, nil
 }
 
 // readable lists the formats for a user.
@@ -88,18 +74,18 @@ type reader struct {
 }
 
 // parse reads a file into one part or more. Its name matters only where the content is bare numbers.
-func (r reader) parse(file string, data []byte) ([]*part, error) {
+func (r reader) parse(file string, data []byte) outcome {
 	var lent loan
 	defer lent.end()
 	data, err := unpack(data, saved.MaxFileSize, &lent)
 	if err != nil {
-		return nil, err
+		return outcome{err: err}
 	}
 	d := &document{reader: r, file: file, data: data}
 	for i, p := range parsers {
-		if p.scope == someLines && d.Page == nil && !d.finished() {
+		if p.marks != "" && d.Page == nil && !d.finished() {
 			if d.refuseEarly(parsers[i:]); !d.finished() {
-				d.split()
+				d.split(parsers[i:])
 			}
 		}
 		if !d.finished() {
@@ -110,11 +96,11 @@ func (r reader) parse(file string, data []byte) ([]*part, error) {
 		d.conclude()
 	}
 	if d.err != nil {
-		return nil, d.err
+		return outcome{err: d.err}
 	}
 	content := digestOf(data)
 	for _, p := range d.parts {
 		p.digest = content
 	}
-	return d.parts, nil
+	return d.outcome
 }

@@ -17,51 +17,29 @@ const (
 	maxTracedRuns = 100
 )
 
-// addPasted puts into the result what the texts hold besides snapshots.
-func addPasted(result *evidence.Evidence, texts []*part, othersMeasured bool, skipped *problems) {
-	measured := othersMeasured || slices.ContainsFunc(texts, func(p *part) bool { return p.pasted.measured })
+// addPasted puts into the result what the texts hold besides snapshots. Measured says that some
+// evidence is more than prose.
+func addPasted(result *evidence.Evidence, texts []*part, measured bool, skipped *problems) {
 	for _, p := range texts {
 		source, found := p.origin.Source, p.pasted
-		for _, table := range found.tables {
-			named := *table
-			named.Origin.Source = source
-			result.Tables = append(result.Tables, &named)
-		}
-		for _, pod := range found.pods {
-			pod.Origin.Source = source
-			result.Pods = append(result.Pods, pod)
-		}
-		for _, crash := range found.crashes {
-			crash.Origin.Source = source
-			result.Crashes = append(result.Crashes, crash)
-		}
-		for _, piece := range found.pieces {
-			piece.Origin.Source = source
-			result.Recognised = append(result.Recognised, piece)
-		}
-		add := func(all, more []evidence.Sighting) []evidence.Sighting {
-			for _, s := range more {
-				s.Origin.Source = source
-				all = addSighting(all, s)
-			}
-			return all
-		}
-		result.Defunct = add(result.Defunct, found.defunct)
+		result.Tables, result.Pods = append(result.Tables, found.tables...), append(result.Pods, found.pods...)
+		result.Crashes, result.Recognised = append(result.Crashes, found.crashes...), append(result.Recognised, found.pieces...)
+		result.Defunct = addSightings(result.Defunct, found.defunct...)
 		// What lies in a folder beside the evidence need not be about it.
 		base := strings.ToLower(filepath.Base(source))
 		readme := strings.HasPrefix(base, "readme")
 		stray := p.unnamed && measured && (!found.measured || readme)
 		ignored := stray && (readme || slices.Contains([]string{".md", ".go", ".yaml", ".yml"}, filepath.Ext(base)))
 		if !ignored {
-			result.Logs = add(result.Logs, found.logs)
+			result.Logs = addSightings(result.Logs, found.logs...)
 		}
 		if stray && !found.measured && (len(found.logs) == 0 || ignored) {
 			skipped.add(source, errUnknown.Error())
 		}
 		if !stray {
-			result.Mentions = add(result.Mentions, found.mentions)
+			result.Mentions = addSightings(result.Mentions, found.mentions...)
 			if len(result.ProseFigures) < maxProseFigures {
-				result.ProseFigures = add(result.ProseFigures, found.figures)
+				result.ProseFigures = addSightings(result.ProseFigures, found.figures...)
 			}
 		}
 	}
@@ -70,21 +48,15 @@ func addPasted(result *evidence.Evidence, texts []*part, othersMeasured bool, sk
 // addTraces makes lifetimes of gctrace's lines. They have no clock in common with other evidence, so
 // they go with one other snapshot, as their last, but not with a series.
 func addTraces(lifetimes []*evidence.Lifetime, texts []*part, found *problems) []*evidence.Lifetime {
-	var cycles []gctrace.Cycle
-	var sources []string
-	var lines []int
+	var cycles []*gctrace.Cycle
 	for _, p := range texts {
-		for _, c := range p.pasted.cycles {
-			sources, lines = append(sources, p.origin.Source), append(lines, c.Line)
-			c.Line = len(cycles)
-			cycles = append(cycles, c)
-		}
+		cycles = append(cycles, p.pasted.cycles...)
 	}
 	if len(cycles) == 0 {
 		return lifetimes
 	}
 	if len(lifetimes) > 1 || len(lifetimes) == 1 && len(lifetimes[0].Snapshots) > 1 {
-		found.add(sources[0], "its gctrace lines were not used, since they cannot be lined up with the series of snapshots; give them by themselves")
+		found.add(cycles[0].Source, "its gctrace lines were not used, since they cannot be lined up with the series of snapshots; give them by themselves")
 		return lifetimes
 	}
 	runs, sideBySide := gctrace.Split(cycles)
@@ -92,14 +64,14 @@ func addTraces(lifetimes []*evidence.Lifetime, texts []*part, found *problems) [
 		found.add("", sideBySideWarning)
 	}
 	if len(runs) > maxTracedRuns {
-		found.add(sources[0], fmt.Sprintf("the gctrace lines are of %d runs, and only the last %d were used", len(runs), maxTracedRuns))
+		found.add(cycles[0].Source, fmt.Sprintf("the gctrace lines are of %d runs, and only the last %d were used", len(runs), maxTracedRuns))
 		runs = runs[len(runs)-maxTracedRuns:]
 	}
 	traced := make([]*evidence.Lifetime, len(runs))
 	for i, run := range runs {
 		traced[i] = &evidence.Lifetime{}
 		for _, c := range gctrace.Thin(run, maxCycles) {
-			s := &evidence.Snapshot{Name: fmt.Sprintf("%s:%d", filepath.Base(sources[c.Line]), lines[c.Line])}
+			s := &evidence.Snapshot{Name: fmt.Sprintf("%s:%d", filepath.Base(c.Source), c.Line)}
 			s.Figures.Set(evidence.LiveHeap, c.Live)
 			s.Figures.Set(evidence.HeapGoal, c.Goal)
 			s.Figures.Set(evidence.Uptime, c.Uptime)

@@ -11,12 +11,16 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/pprofproto"
+	"github.com/caulk-dev/caulk/internal/read/saved"
 )
 
 // maxProfileSize bounds an unpacked profile, which takes many times its size to decode. That of a
 // large server is a few MiB.
 const maxProfileSize = 32 << 20
+
+const errProfileTooLarge = saved.Limit("the profile is larger than the limit of 32 MiB unpacked; take it again with the default runtime.MemProfileRate")
 
 // A decoding is the memory that reading a profile takes, which the next file can use.
 type decoding struct {
@@ -27,12 +31,12 @@ type decoding struct {
 var decodings = sync.Pool{New: func() any { return &decoding{} }}
 
 // parseProfile reads pprof's protocol buffer, already unpacked.
-func parseProfile(data []byte, table *stackTable) (*part, error) {
+func parseProfile(d *document) (*part, error) {
+	data, table := d.data, d.table
 	scratch, _ := decodings.Get().(*decoding)
 	defer decodings.Put(scratch)
 	prof := &scratch.profile
-	err := error(limitError(fmt.Sprintf("the profile is larger than the limit of %d MiB unpacked; "+
-		"take it again with the default runtime.MemProfileRate", maxProfileSize>>20)))
+	err := error(errProfileTooLarge)
 	if len(data) <= maxProfileSize {
 		if err = prof.Decode(data); err == nil && len(prof.SampleTypes) == 0 {
 			err = errors.New("it has no sample types")
@@ -52,7 +56,7 @@ func parseProfile(data []byte, table *stackTable) (*part, error) {
 	}
 
 	format := sampled.format
-	p := &part{Summary: Summary{Format: format}}
+	p := &part{Summary: Summary{Format: format}, origin: evidence.Origin{Source: d.file}}
 	if prof.TimeNanos > 0 {
 		p.time = time.Unix(0, prof.TimeNanos).UTC()
 	}
@@ -63,10 +67,8 @@ func parseProfile(data []byte, table *stackTable) (*part, error) {
 	if format == FormatUnknown || isChange(prof, sampled) {
 		return asTable(prof, sampled, p)
 	}
-	if !prof.Named && len(prof.Locations) > 0 {
-		p.doubts = append(p.doubts, "the profile has addresses but no function names; "+
-			"add them with: go tool pprof -proto BINARY PROFILE > named.pb.gz")
-	}
+	p.doubtIf(!prof.Named && len(prof.Locations) > 0, "the profile has addresses but no function names; "+
+		"add them with: go tool pprof -proto BINARY PROFILE > named.pb.gz")
 	scratch.rows = profileRows(scratch.rows, prof, format)
 	rows := scratch.rows
 	if keepsOlderObjects(prof) {

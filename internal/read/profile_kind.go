@@ -98,7 +98,7 @@ func isChange(prof *pprofproto.Profile, t sampleType) bool {
 
 // asTable reads a profile that shows no moment of the program, as pprof's tree would show it.
 func asTable(prof *pprofproto.Profile, t sampleType, p *part) (*part, error) {
-	table := &evidence.Table{Time: p.time, Binary: p.binary, Measure: t.measure, Diff: isChange(prof, t)}
+	table := &evidence.Table{Origin: p.origin, Time: p.time, Binary: p.binary, Measure: t.measure, Diff: isChange(prof, t)}
 	values := column(prof, t.name)
 	table.Rows = pproftext.Tabulate(func(yield func([]evidence.Frame, float64) bool) {
 		for _, s := range prof.Samples {

@@ -26,23 +26,20 @@ var (
 	plainWord = regexp.MustCompile(`^\pL+[,.:]?$`)
 )
 
-// findPhrases returns the phrases that a text holds anywhere, in the order of first appearance.
-func findPhrases(text string, phrases []string) []evidence.Sighting {
-	var found []evidence.Sighting
-	for _, phrase := range phrases {
-		if i := strings.Index(text, phrase); i >= 0 {
-			found = append(found, evidence.Sighting{
-				Origin: evidence.Origin{Line: 1 + strings.Count(text[:i], "\n")}, Phrase: phrase, Count: strings.Count(text[i:], phrase),
-			})
+// findPhrases notes the phrases of logs that the text holds anywhere, in the order of first appearance.
+func (d *document) findPhrases() {
+	for _, phrase := range d.logPhrases {
+		if before, after, ok := strings.Cut(d.text, phrase); ok {
+			origin := evidence.Origin{Source: d.file, Line: 1 + strings.Count(before, "\n")}
+			d.logs = append(d.logs, evidence.Sighting{Origin: origin, Phrase: phrase, Count: 1 + strings.Count(after, phrase)})
 		}
 	}
-	slices.SortStableFunc(found, func(a, b evidence.Sighting) int { return cmp.Compare(a.Origin.Line, b.Origin.Line) })
-	return found
+	slices.SortStableFunc(d.logs, func(a, b evidence.Sighting) int { return cmp.Compare(a.Origin.Line, b.Origin.Line) })
 }
 
 // readProse looks for words and sizes in the lines that no piece and no logger has claimed. It reports
 // whether the pieces were all that there was.
-func (d *document) readProse(words []string) (onlyPieces bool) {
+func (d *document) readProse() (onlyPieces bool) {
 	onlyPieces = true
 	for i, line := range d.Lines {
 		if line == page.Break || strings.TrimSpace(line) == "" || line == "---" {
@@ -51,27 +48,29 @@ func (d *document) readProse(words []string) (onlyPieces bool) {
 		if onlyPieces = false; d.Logged(i) {
 			continue
 		}
-		for _, word := range words {
+		for _, word := range d.words {
 			if n := countWord(line, word); n > 0 {
-				d.mentions = addSighting(d.mentions, evidence.Sighting{Origin: d.origin(i), Phrase: word, Count: n})
+				d.mentions = addSightings(d.mentions, evidence.Sighting{Origin: d.origin(i), Phrase: word, Count: n})
 			}
 		}
 		if len(d.figures) < maxProseFigures {
 			for _, size := range sizesIn(line) {
-				d.figures = addSighting(d.figures, evidence.Sighting{Origin: d.origin(i), Phrase: strings.Clone(size), Count: 1})
+				d.figures = addSightings(d.figures, evidence.Sighting{Origin: d.origin(i), Phrase: strings.Clone(size), Count: 1})
 			}
 		}
 	}
 	return onlyPieces
 }
 
-// addSighting adds a sighting, or its count to that of the same phrase.
-func addSighting(all []evidence.Sighting, s evidence.Sighting) []evidence.Sighting {
-	i := slices.IndexFunc(all, func(other evidence.Sighting) bool { return other.Phrase == s.Phrase })
-	if i < 0 {
-		return append(all, s)
+// addSightings adds each sighting, or its count to that of the same phrase.
+func addSightings(all []evidence.Sighting, more ...evidence.Sighting) []evidence.Sighting {
+	for _, s := range more {
+		if i := slices.IndexFunc(all, func(other evidence.Sighting) bool { return other.Phrase == s.Phrase }); i >= 0 {
+			all[i].Count += s.Count
+		} else {
+			all = append(all, s)
+		}
 	}
-	all[i].Count += s.Count
 	return all
 }
 

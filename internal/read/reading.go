@@ -11,6 +11,7 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/dates"
+	"github.com/caulk-dev/caulk/internal/units"
 )
 
 // A reading is a piece of a text that belongs in a snapshot.
@@ -60,7 +61,7 @@ func (d *document) chooseReadings() []*part {
 			if left := len(group) - len(timed); left > 0 {
 				d.warnings = append(d.warnings, evidence.Warning{Origin: timed[0].origin, Message: fmt.Sprintf(
 					"%s of %s had no time of its own or was not whole, and was left out of the series that starts here; "+
-						"give it in a file by itself", count(left, "reading"), group[0].Format)})
+						"give it in a file by itself", units.Count(float64(left), "reading"), group[0].Format)})
 			}
 			continue
 		}

@@ -99,17 +99,20 @@ func settleRival(holder, m *moment, found *problems) {
 		"so this one counts as a snapshot of its own; give each snapshot one file of metrics")
 }
 
+type containerID struct{ namespace, workload, name string }
+
+func idOf(c evidence.Container) containerID { return containerID{c.Namespace, c.Workload, c.Name} }
+
 // addContainers adds a manifest's containers. They replace those of the same name from an earlier
 // file, since a manifest may be saved with every snapshot.
 func addContainers(all []evidence.Container, p *part) []evidence.Container {
-	type identity struct{ namespace, workload, name string }
-	again := map[identity]evidence.Container{}
+	again := map[containerID]evidence.Container{}
 	for _, c := range p.containers {
-		again[identity{c.Namespace, c.Workload, c.Name}] = c
+		again[idOf(c)] = c
 	}
 	all = slices.DeleteFunc(all, func(c evidence.Container) bool {
 		// A status tells only of the last kill, so one that tells of an earlier kill stays.
-		later, ok := again[identity{c.Namespace, c.Workload, c.Name}]
+		later, ok := again[idOf(c)]
 		return ok && (c.KilledAt.IsZero() || c.KilledAt.Equal(later.KilledAt) || c.Limit != later.Limit)
 	})
 	for _, c := range p.containers {
@@ -127,9 +130,8 @@ func addKills(all []evidence.Kill, p *part) []evidence.Kill {
 		earlier[kill] = true
 	}
 	for _, kill := range p.kills {
-		line := kill.Origin.Line
-		if kill.Origin.Line = 0; !earlier[kill] {
-			kill.Origin = evidence.Origin{Source: p.origin.Source, Line: line}
+		bare := kill
+		if bare.Origin = (evidence.Origin{}); !earlier[bare] {
 			all = append(all, kill)
 		}
 	}
@@ -143,3 +145,5 @@ type digest uint64
 var digestSeed = maphash.MakeSeed()
 
 func digestOf(data []byte) digest { return digest(maphash.Bytes(digestSeed, data)) }
+
+func digestOfText(text string) digest { return digest(maphash.String(digestSeed, text)) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -19,10 +20,16 @@ type seriesByName map[string][]metric
 type metric struct {
 	// packed holds the labels, sorted by name.
 	packed string
-	value  float64
-	// milliseconds is its timestamp, or 0.
+	point
+}
+
+// A point is a value with its timestamp, or 0.
+type point struct {
+	value        float64
 	milliseconds int64
 }
+
+func (p point) time() time.Time { return time.UnixMilli(p.milliseconds).UTC() }
 
 // labels yields names and values.
 func (m metric) labels() iter.Seq2[string, string] {
@@ -56,21 +63,16 @@ func parseSeries(samples []sampleLine) (series seriesByName, rejected int) {
 	var parser seriesParser
 	for _, s := range samples {
 		name, ok := parser.parse(s.series)
-		value, err := strconv.ParseFloat(s.value, 64)
-		if !ok || err != nil {
+		if !ok {
 			rejected++
 			continue
-		}
-		m := metric{packed: parser.packed(), value: value}
-		if !s.time.IsZero() {
-			m.milliseconds = s.time.UnixMilli()
 		}
 		kept, known := names[name]
 		if !known {
 			kept = strings.Clone(name)
 			names[kept] = kept
 		}
-		series[kept] = append(series[kept], m)
+		series[kept] = append(series[kept], metric{parser.packed(), s.point})
 	}
 	return series, rejected
 }

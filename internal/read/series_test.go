@@ -11,7 +11,7 @@ import (
 )
 
 func parseOne(series string) (name string, labels map[string]string, ok bool) {
-	found, _ := parseSeries([]sampleLine{{series: series, value: "1"}})
+	found, _ := parseSeries([]sampleLine{{series: series}})
 	for name, metrics := range found {
 		return name, maps.Collect(metrics[0].labels()), true
 	}

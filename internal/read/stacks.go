@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
-	"strings"
 	"sync"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
@@ -79,17 +78,9 @@ func (t *stackTable) intern(frames []evidence.Frame) stackID {
 	}
 	key := make([]byte, 0, frameIDSize*len(frames))
 	for _, frame := range frames {
-		if _, ok := t.frameIDs[frame]; !ok {
-			frame = cloneFrame(frame)
-		}
 		key = t.appendFrame(key, frame)
 	}
 	return t.stack(key)
-}
-
-// cloneFrame copies a frame's strings, which would keep the whole of their text in memory.
-func cloneFrame(f evidence.Frame) evidence.Frame {
-	return evidence.Frame{Function: strings.Clone(f.Function), File: strings.Clone(f.File), Line: f.Line}
 }
 
 func (t *stackTable) appendFrame(key []byte, frame evidence.Frame) []byte {

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -40,15 +41,12 @@ type Summary struct {
 // Inspect tells what a file is, without keeping its stacks. The error says why the file is of no
 // use as evidence, and leaves naming the file to the caller.
 func Inspect(f File) (Summary, error) {
-	parts, err := reader{}.parse(f.Name, f.Data)
-	if err != nil {
-		return Summary{}, err
-	}
-	if last := parts[len(parts)-1]; last.pasted != nil && !last.pasted.measured {
-		return Summary{}, errUnknown
+	o := reader{}.parse(f.Name, f.Data)
+	if o.err != nil || !slices.ContainsFunc(o.parts, (*part).measures) {
+		return Summary{}, cmp.Or(o.err, errUnknown)
 	}
 	var s Summary
-	for _, p := range parts {
+	for _, p := range o.parts {
 		s.Merge(p.Summary)
 	}
 	return s, nil
@@ -57,12 +55,12 @@ func Inspect(f File) (Summary, error) {
 // MayBeEvidence reports whether a file holds anything that caulk reads, any of some phrases of a log, or
 // anything but text, which may be a profile of another kind or a damaged one.
 func MayBeEvidence(f File, logPhrases []string) bool {
-	if _, err := saved.Text(f.Data, maxTextSize); err != nil {
+	if _, err := saved.Text(f.Data); err != nil {
 		return true
 	}
-	parts, err := reader{logPhrases: logPhrases}.parse(f.Name, f.Data)
-	_, past := errors.AsType[limitError](err)
-	return past || slices.ContainsFunc(parts, func(p *part) bool { return p.pasted == nil || p.pasted.measured || p.pasted.hasLeads() })
+	o := reader{logPhrases: logPhrases}.parse(f.Name, f.Data)
+	_, past := errors.AsType[saved.Limit](o.err)
+	return past || slices.ContainsFunc(o.parts, (*part).isEvidence)
 }
 
 // Merge takes from other what s lacks.

@@ -94,7 +94,7 @@ func parseStatus(text string) (*part, error) {
 	}
 	p := figuresPart(FormatStatus, status.Figures)
 	p.pid = status.PID
-	return p.doubtIf(status.Repeated, severalReadings), nil
+	return p, nil
 }
 
 func parseSmaps(text string) (*part, error) {

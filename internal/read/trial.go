@@ -1,50 +1,49 @@
 package read
 
 import (
+	"slices"
 	"strings"
-
-	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
 const (
-	// A text of trialFrom is searched in about a second. Its first trialSample tells what it holds.
-	trialFrom, trialSample = 8 << 20, 256 << 10
+	// A text of trialFrom is searched in about a second. So many samples, evenly spread, tell what one holds.
+	trialFrom, sampleCount, sampleSize = 8 << 20, 128, 8 << 10
 	// trialMargin allows for numbers, and so lines, that get longer further on.
 	trialMargin = 1.3
 )
 
-// refuseEarly refuses a long text whose start is already past a limit, without searching all of it for
-// every format. A sample says which parsers matter, and how much of the text they need to reach a limit.
+// refuseEarly refuses a long text of which some stretch is already past a limit, without searching all of
+// it for every format. The samples say where that would start, how long it would be, and which parsers matter.
 func (d *document) refuseEarly(search []parser) {
 	if len(d.text) < trialFrom {
 		return
 	}
-	var busy []parser
-	sample := d.start(trialSample)
-	for _, p := range search {
-		before := sample.load()
-		if p.parse(sample); sample.load() > before {
-			busy = append(busy, p)
-		}
+	step, loads := (len(d.text)-sampleSize)/(sampleCount-1), make([]float64, sampleCount)
+	for i := range loads {
+		loads[i] = d.try(i*step, sampleSize, search).load()
 	}
-	if enough := trialMargin * trialSample / sample.load(); enough < trialMargin*float64(len(d.text)) {
-		trial := d.start(min(int(enough), len(d.text)))
-		for i := 0; i < len(busy) && !trial.full(); i++ {
-			busy[i].parse(trial)
-		}
-		if trial.full() {
-			d.err = trial.err
-		}
+	most := slices.Max(loads)
+	first := slices.IndexFunc(loads, func(load float64) bool { return load >= most/trialMargin })
+	from, enough := max(first-1, 0)*step, trialMargin*sampleSize/most
+	if enough > trialMargin*float64(len(d.text)-from) {
+		return
 	}
+	busy := slices.DeleteFunc(slices.Clone(search), func(p parser) bool { return d.try(first*step, sampleSize, []parser{p}).load() == 0 })
+	d.err = d.try(from, first*step-from+int(enough), busy).err
 }
 
-// start returns a document of the whole lines among the first bytes of d.
-func (d *document) start(size int) *document {
-	start := &document{file: d.file, text: d.text[:strings.LastIndexByte(d.text[:size], '\n')+1]}
-	if start.split(); start.Page == nil {
-		start.Page = &page.Page{} // It has too many lines, and its error says so.
+// try searches the whole lines within a stretch of the text.
+func (d *document) try(from, size int, search []parser) *document {
+	text := d.text[from:min(from+size, len(d.text))]
+	if from > 0 {
+		_, text, _ = strings.Cut(text, "\n")
 	}
-	return start
+	trial := &document{file: d.file, text: text[:strings.LastIndexByte(text, '\n')+1]}
+	trial.split(search)
+	for i := 0; !trial.full() && i < len(search); i++ {
+		search[i].parse(trial)
+	}
+	return trial
 }
 
 // load is the largest share of any limit that the document has reached.

@@ -44,16 +44,10 @@ var keys = map[evidence.Figure][]string{
 	evidence.OOMKills:        {"oom_kill"},
 }
 
-var allKeys = func() map[string]bool {
-	all := map[string]bool{"hierarchical_memory_limit": true, "slab": true}
-	for _, key := range slices.Concat(slices.Collect(maps.Values(keys))...) {
-		all[key] = true
-	}
-	return all
-}()
+var allKeys = append(slices.Concat(slices.Collect(maps.Values(keys))...), "hierarchical_memory_limit", "slab")
 
 // IsKey reports whether a key gives a figure.
-func IsKey(key string) bool { return allKeys[key] }
+func IsKey(key string) bool { return slices.Contains(allKeys, key) }
 
 // Figures returns the figures that the counters give.
 func (c Counters) Figures() evidence.Figures {
@@ -129,6 +123,9 @@ func SplitCounter(line string) (key string, value float64, ok bool) {
 		return "", 0, false
 	}
 	key = line[strings.LastIndexByte(line[:gap], ':')+1 : gap]
+	if key == "" || strings.Trim(key, "abcdefghijklmnopqrstuvwxyz_0123456789") != "" {
+		return "", 0, false
+	}
 	n, err := strconv.ParseUint(strings.TrimSpace(line[gap:]), 10, 64)
-	return key, float64(n), err == nil && key != "" && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz_0123456789") == ""
+	return key, float64(n), err == nil
 }

@@ -2,7 +2,6 @@ package dump
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,7 +13,7 @@ import (
 const crashReach = 80
 
 var (
-	outOfMemory = regexp.MustCompile(`^fatal error: (?:runtime: )?(?:out of memory|cannot allocate memory)`)
+	outOfMemory = regexp.MustCompile(`^fatal error: (?:runtime: )?(?:out of memory|cannot allocate memory|cannot map pages in arena)`)
 	// refused comes just before that message. Its size is the request, rounded up to as much as 4 MiB.
 	refused = regexp.MustCompile(`^runtime: (?:out of memory: cannot allocate|VirtualAlloc of) (\d{1,16})(?:-byte block \((\d{1,16}) in use| bytes)`)
 	// allocation has the request as its first argument. One with a question mark was lost in a register.
@@ -63,6 +62,6 @@ func readAllocation(crash *evidence.Crash, lines []string) {
 		if end = min(g.parseStack(lines, i)+1, i+crashReach); g.state != "running" {
 			return
 		}
-		crash.Frames = slices.Clone(g.stack())
+		crash.Frames = cloneFrames(g.stack())
 	}
 }

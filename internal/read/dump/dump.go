@@ -10,11 +10,13 @@
 package dump
 
 import (
-	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/page"
+	"github.com/caulk-dev/caulk/internal/units"
 )
 
 // maxStrayLines is how many other lines, such as those of a log, may stand between two goroutines of
@@ -56,8 +58,8 @@ func Find(lines []string, most int) []Piece {
 			if line != "" {
 				stray++
 			}
-			elided = elided || isElision(line)
-			if stray > maxStrayLines || isFence(lines[i]) || announcesDump(line) {
+			elided = elided || page.IsElision(line)
+			if stray > maxStrayLines || lines[i] == page.Break || current != nil && Announces(line) {
 				end()
 			}
 			continue
@@ -79,10 +81,10 @@ func Find(lines []string, most int) []Piece {
 	return pieces
 }
 
-// announcesDump reports whether a line is one with which the runtime starts a crash report.
-func announcesDump(line string) bool {
-	return strings.HasPrefix(line, "SIGQUIT: ") || strings.HasPrefix(line, "SIGABRT: ") ||
-		strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
+// Announces reports whether a line is one with which the runtime starts a crash report.
+func Announces(line string) bool {
+	word, _, ok := strings.Cut(trim(line), ": ")
+	return ok && (word == "panic" || word == "fatal error" || strings.HasPrefix(word, "SIG") && !strings.Contains(word, " "))
 }
 
 // A dump gathers the goroutines of one piece.
@@ -133,15 +135,8 @@ func (d *dump) add(g *goroutine) {
 }
 
 func (d *dump) piece() Piece {
-	var count int64
-	for _, s := range d.all.samples {
-		count += s.Count
-	}
 	excerpt := d.elided || d.cut || !d.ids[mainID] || len(d.ids) == 1
-	what := fmt.Sprintf("goroutine dump (%d goroutines)", count)
-	if count == 1 {
-		what = "goroutine dump (1 goroutine)"
-	}
+	what := "goroutine dump (" + units.Count(float64((&evidence.Profile{Samples: d.all.samples}).Count()), "goroutine") + ")"
 	if excerpt {
 		what = "part of a " + what
 	}
@@ -171,16 +166,21 @@ func (t *tally) add(frames []evidence.Frame, wait evidence.Wait) {
 		if t.places == nil {
 			t.places = map[string]int{}
 		}
-		stack := &evidence.Stack{Frames: make([]evidence.Frame, len(frames))}
-		for i, f := range frames {
-			stack.Frames[i] = evidence.Frame{Function: strings.Clone(f.Function), File: strings.Clone(f.File), Line: f.Line}
-		}
 		place, t.places[string(t.key)] = len(t.samples), len(t.samples)
-		t.samples = append(t.samples, evidence.Sample{Stack: stack})
+		t.samples = append(t.samples, evidence.Sample{Stack: &evidence.Stack{Frames: cloneFrames(frames)}})
 	}
 	s := &t.samples[place]
 	s.Count++
 	if wait.Reason != "" && (s.Wait == nil || wait.Minutes > s.Wait.Minutes) {
 		s.Wait = &evidence.Wait{Reason: strings.Clone(wait.Reason), Minutes: wait.Minutes}
 	}
+}
+
+// cloneFrames copies frames with their strings, which would keep the whole of their text in memory.
+func cloneFrames(frames []evidence.Frame) []evidence.Frame {
+	clones := slices.Clone(frames)
+	for i, f := range frames {
+		clones[i].Function, clones[i].File = strings.Clone(f.Function), strings.Clone(f.File)
+	}
+	return clones
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
 // mainID is the goroutine that runs main.main. It alone has no creator.
@@ -26,17 +27,6 @@ type goroutine struct {
 // trim removes a line's indentation and the marks of inline code. A bare code fence becomes blank.
 func trim(line string) string {
 	return strings.Trim(strings.TrimSpace(line), "`")
-}
-
-func isFence(line string) bool {
-	line = strings.TrimSpace(line)
-	return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
-}
-
-// isElision reports whether a line stands for lines that the writer left out, as "..." does.
-func isElision(line string) bool {
-	inner := strings.Trim(line, "[]()<>.… ")
-	return inner == "snip" || inner == "truncated" || (inner == "" && strings.ContainsAny(line, ".…"))
 }
 
 // parseHeader starts g afresh if line is such as
@@ -77,7 +67,7 @@ func (g *goroutine) parseStack(lines []string, header int) int {
 	var awaiting *evidence.Frame
 	// Frames after the creator are those of its ancestors.
 	var ended bool
-	for i := header + 1; i < len(lines) && !isFence(lines[i]); i++ {
+	for i := header + 1; i < len(lines) && lines[i] != page.Break; i++ {
 		line := trim(lines[i])
 		if line == "" {
 			continue
@@ -94,7 +84,7 @@ func (g *goroutine) parseStack(lines []string, header int) int {
 			if awaiting != nil {
 				awaiting.File, awaiting.Line, awaiting = file, number, nil
 			}
-		} else if isElision(line) {
+		} else if page.IsElision(line) {
 			g.elided, awaiting = true, nil
 			continue
 		} else if !isRemark(line) {
@@ -138,17 +128,8 @@ func parseCall(line string) (frame evidence.Frame, creator, ok bool) {
 			return frame, false, false
 		}
 	}
-	frame.Function = restoreStar(frame.Function)
+	frame.Function = page.RestoreStar(frame.Function)
 	return frame, creator, strings.Contains(frame.Function, ".")
-}
-
-// restoreStar undoes what Markdown does to a pointer receiver. Go puts no other receiver in parentheses.
-func restoreStar(name string) string {
-	before, after, ok := strings.Cut(name, ".(")
-	if !ok || strings.HasPrefix(after, "*") {
-		return name
-	}
-	return before + ".(*" + strings.TrimPrefix(after, `\*`)
 }
 
 // parsePosition reads "/src/main.go:12 +0x1d fp=0x1 sp=0x2 pc=0x3".

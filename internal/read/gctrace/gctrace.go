@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/caulk-dev/caulk/internal/evidence"
 )
 
 const (
@@ -17,8 +19,8 @@ const (
 
 // A Cycle is one garbage collection. Sizes are in bytes.
 type Cycle struct {
-	// Line is the index of its line.
-	Line   int
+	// Origin holds only the index of its line.
+	evidence.Origin
 	Number int
 	// Uptime is the process's age in seconds.
 	Uptime float64
@@ -30,8 +32,8 @@ var cycleLine = regexp.MustCompile(
 	`\bgc (\d{1,9}) @(\d{1,10}(?:\.\d+)?)s \d+%[^:]*: .*?\d+->\d+->(\d{1,9}) MB, +(\d{1,13}) MB goal`)
 
 // Find returns the cycles in lines, whatever comes first on them. One that is repeated counts once.
-func Find(lines []string) (cycles []Cycle, repeats []int) {
-	seen := map[Cycle]bool{}
+func Find(lines []string) (cycles []*Cycle, repeats []int) {
+	seen := map[[4]float64]bool{}
 	for i, line := range lines {
 		if !strings.Contains(line, " MB goal") {
 			continue
@@ -41,12 +43,13 @@ func Find(lines []string) (cycles []Cycle, repeats []int) {
 			continue
 		}
 		c := Cycle{Number: int(number(m[1])), Uptime: number(m[2]), Live: number(m[3]) * megabyte, Goal: number(m[4]) * megabyte}
-		if seen[c] {
+		figures := [...]float64{float64(c.Number), c.Uptime, c.Live, c.Goal}
+		if seen[figures] {
 			repeats = append(repeats, i)
 			continue
 		}
-		seen[c], c.Line = true, i
-		cycles = append(cycles, c)
+		seen[figures], c.Line = true, i
+		cycles = append(cycles, &c)
 	}
 	return cycles, repeats
 }
@@ -58,7 +61,7 @@ func number(digits string) float64 {
 
 // Split deals cycles into the runs of processes. A run ends where the number or the uptime falls.
 // sideBySide says that the lines of some runs take turns.
-func Split(cycles []Cycle) (runs [][]Cycle, sideBySide bool) {
+func Split(cycles []*Cycle) (runs [][]*Cycle, sideBySide bool) {
 	var recent []int // indexes of runs, the latest first
 	for _, c := range cycles {
 		step := func(run int) int {
@@ -87,13 +90,13 @@ func Split(cycles []Cycle) (runs [][]Cycle, sideBySide bool) {
 }
 
 // Thin keeps at most so many cycles of a run, evenly spread over its time, with the first and the last.
-func Thin(run []Cycle, most int) []Cycle {
+func Thin(run []*Cycle, most int) []*Cycle {
 	if len(run) <= most {
 		return run
 	}
 	first, last := run[0], run[len(run)-1]
 	gap := (last.Uptime - first.Uptime) / float64(most-1)
-	kept := []Cycle{first}
+	kept := []*Cycle{first}
 	for _, c := range run[1 : len(run)-1] {
 		if len(kept) < most-1 && c.Uptime >= kept[len(kept)-1].Uptime+gap {
 			kept = append(kept, c)

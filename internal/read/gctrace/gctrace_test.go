@@ -37,9 +37,9 @@ func TestRunsAreToldApartInTurnAndSideBySide(t *testing.T) {
 		"[[1 2] [1 2 3]] false":   {1, 2, 1, 2, 3},
 		"[[90 91 92] [7 8]] true": {90, 7, 91, 8, 92},
 	} {
-		var cycles []gctrace.Cycle
+		var cycles []*gctrace.Cycle
 		for _, n := range numbers {
-			cycles = append(cycles, gctrace.Cycle{Number: n, Uptime: float64(n)})
+			cycles = append(cycles, &gctrace.Cycle{Number: n, Uptime: float64(n)})
 		}
 		runs, sideBySide := gctrace.Split(cycles)
 		got := make([][]int, len(runs))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/manifest"
+	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
 // A Description is what kubectl describe says of one pod or workload. An excerpt may name neither the
@@ -90,20 +91,18 @@ func namesContainer(lines []string, i int) bool {
 	return next == "Container ID" || next == "Image" || next == "State"
 }
 
-func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
-
 // descriptionEnd returns the last line before a blank one, a fence, a sentence or another description.
 func descriptionEnd(lines []string, from int) int {
-	base := indentation(lines[from])
+	base := page.Indentation(lines[from])
 	first, _ := field(lines[from])
 	for i := from + 1; i < len(lines); i++ {
 		line := strings.TrimSpace(lines[i])
 		key, _ := field(line)
-		switch deeper := indentation(lines[i]) > base; {
-		case line == "" && i+1 < len(lines) && indentation(lines[i+1]) > base && first == "Name":
+		switch deeper := page.Indentation(lines[i]) > base; {
+		case line == "" && i+1 < len(lines) && page.Indentation(lines[i+1]) > base && first == "Name":
 			// A container's script or last message may hold one.
-		case line == "" && (isElision(lines[i-1]) || i+1 < len(lines) && isElision(lines[i+1])):
-		case line == "", strings.HasPrefix(line, "```"):
+		case line == "" && (page.IsElision(lines[i-1]) || i+1 < len(lines) && page.IsElision(lines[i+1])):
+		case line == "", line == page.Break:
 			return i - 1
 		case key == "Name" && !deeper && i+1 < len(lines) && strings.HasPrefix(strings.TrimSpace(lines[i+1]), "Namespace:"):
 			return i - 1
@@ -112,12 +111,6 @@ func descriptionEnd(lines []string, from int) int {
 		}
 	}
 	return len(lines) - 1
-}
-
-// isElision reports whether a line stands for others that were left out.
-func isElision(line string) bool {
-	mark := strings.Trim(line, " \t[]()<>")
-	return mark != "" && strings.Trim(mark, ".…") == ""
 }
 
 // isSentence tells prose from the lines of a description that have no key: arguments, mounts and columns.
@@ -240,7 +233,7 @@ func (d *describer) result(line int) []evidence.Container {
 	if !slices.ContainsFunc(d.containers, func(c *described) bool { return c.telling }) {
 		return nil
 	}
-	var containers []evidence.Container
+	containers := make([]evidence.Container, 0, len(d.containers))
 	for _, c := range d.containers {
 		// Only its state shows that an init container keeps running.
 		if c.init && !c.running {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/manifest"
+	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
 // A Top is one table of kubectl top.
@@ -54,7 +55,7 @@ func FindTop(lines []string, most int) []Top {
 		}
 		for ; i < len(lines) && most >= 0; i++ {
 			names, size, ok := splitRow(lines[i])
-			if !ok && strings.Trim(lines[i], " .…") == "" && strings.TrimSpace(lines[i]) != "" {
+			if page.IsElision(lines[i]) {
 				continue
 			}
 			if !ok {

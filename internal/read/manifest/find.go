@@ -4,6 +4,8 @@ import (
 	"iter"
 	"regexp"
 	"strings"
+
+	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
 // A Piece is one document among other lines. Its origins hold only the index of a line.
@@ -24,49 +26,41 @@ var (
 
 // Find yields the workloads among lines, in order. Other objects, and patches, are passed over.
 func Find(lines []string) iter.Seq[Piece] {
-	return func(yield func(Piece) bool) { find(lines, yield) }
-}
-
-func find(lines []string, yield func(Piece) bool) {
-	for i := 0; i < len(lines); i++ {
-		from := i
-		switch line := strings.TrimSpace(lines[i]); {
-		case strings.HasPrefix(line, "apiVersion:"), strings.HasPrefix(line, "kind:"), line == "metadata:":
-			i = yamlBlockEnd(lines, from)
-		case line == "{" && i+1 < len(lines) && (strings.Contains(lines[i+1], `"apiVersion"`) || strings.Contains(lines[i+1], `"kind"`)):
-			i = jsonBlockEnd(lines, from)
-		case !strings.HasPrefix(line, "{") || !strings.Contains(line, `"kind"`):
-			continue
-		}
-		text := dedent(lines[from : i+1])
-		if !strings.Contains(text, "containers") {
-			continue
-		}
-		var m Manifest
-		if m.readDocument(text, from-1); len(m.Containers)+len(m.Warnings) > 0 && !yield(Piece{From: from, To: i, Manifest: m}) {
-			return
+	return func(yield func(Piece) bool) {
+		for i := 0; i < len(lines); i++ {
+			from := i
+			switch line := strings.TrimSpace(lines[i]); {
+			case strings.HasPrefix(line, "apiVersion:"), strings.HasPrefix(line, "kind:"), line == "metadata:":
+				i = yamlBlockEnd(lines, from)
+			case line == "{" && i+1 < len(lines) && (strings.Contains(lines[i+1], `"apiVersion"`) || strings.Contains(lines[i+1], `"kind"`)):
+				i = jsonBlockEnd(lines, from)
+			case !strings.HasPrefix(line, "{") || !strings.Contains(line, `"kind"`):
+				continue
+			}
+			text := dedent(lines[from : i+1])
+			if !strings.Contains(text, "containers") {
+				continue
+			}
+			var m Manifest
+			if m.readDocument(text, from-1); len(m.Containers)+len(m.Warnings) > 0 && !yield(Piece{From: from, To: i, Manifest: m}) {
+				return
+			}
 		}
 	}
 }
 
-func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
-
-func isElision(line string) bool {
-	return line != "" && strings.Trim(line, ".…[]()<> ") == "" && strings.ContainsAny(line, ".…")
-}
-
 // yamlBlockEnd returns the last line of the object that starts at a line, where prose may follow at once.
 func yamlBlockEnd(lines []string, from int) int {
-	base, end := indentation(lines[from]), from
+	base, end := page.Indentation(lines[from]), from
 	// inList is set under a key whose items may be as little indented as itself.
 	var inList, versioned bool
 	for i := from; i < len(lines); i++ {
-		line, depth := strings.TrimSpace(lines[i]), indentation(lines[i])-base
+		line, depth := strings.TrimSpace(lines[i]), page.Indentation(lines[i])-base
 		switch {
-		case line == "", line[0] == '#', isElision(line):
+		case line == "", line[0] == '#', page.IsElision(line):
 			continue
 		case strings.HasPrefix(line, "{{"): // A template is refused whole, not read in part.
-		case line == "```", depth < 0:
+		case line == page.Break, depth < 0:
 			return end
 		case depth > 0:
 			if i > end+1 && depth < scalarDepth && !innerKey.MatchString(line) {
@@ -92,7 +86,7 @@ func jsonBlockEnd(lines []string, from int) int {
 	depth := 0
 	for i := from; i < len(lines); i++ {
 		line := strings.TrimSpace(lines[i])
-		if line == "```" {
+		if line == page.Break {
 			return i - 1
 		}
 		// In indented JSON, a brace inside a string neither starts nor ends a line.
@@ -113,10 +107,10 @@ func jsonBlockEnd(lines []string, from int) int {
 // once the document is too large to be read.
 func dedent(lines []string) string {
 	var text strings.Builder
-	base := indentation(lines[0])
+	base := page.Indentation(lines[0])
 	for _, line := range lines {
-		if !isElision(strings.TrimSpace(line)) && text.Len() <= maxDocument {
-			text.WriteString(strings.TrimRight(line[min(base, indentation(line)):], " \t"))
+		if !page.IsElision(line) && text.Len() <= maxDocument {
+			text.WriteString(strings.TrimRight(line[min(base, page.Indentation(line)):], " \t"))
 		}
 		text.WriteByte('\n')
 	}

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
 // maxFragment and maxFragmentSize are more lines and bytes than people cut out of a manifest.
@@ -50,11 +51,11 @@ func fragmentEnd(lines []string, from int) int {
 	if !strings.Contains(lines[from], ":") || !fragmentLine.MatchString(strings.TrimSpace(lines[from])) {
 		return from
 	}
-	base, end := indentation(lines[from]), from
+	base, end := page.Indentation(lines[from]), from
 	for i := from + 1; i < len(lines); i++ {
-		line, depth := strings.TrimSpace(lines[i]), indentation(lines[i])-base
+		line, depth := strings.TrimSpace(lines[i]), page.Indentation(lines[i])-base
 		switch {
-		case line == "", line[0] == '#', isElision(line):
+		case line == "", line[0] == '#', page.IsElision(line):
 			continue
 		case depth < 0, (depth == 0 || i > end+1) && !fragmentLine.MatchString(line):
 			return end

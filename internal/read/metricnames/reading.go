@@ -109,7 +109,7 @@ func Set(figures *evidence.Figures, figure evidence.Figure, value float64) bool 
 		value = -1 // The runtime exports -1 as an unsigned number.
 	case figure == evidence.GoMemoryLimit && value >= math.MaxInt64, figure == evidence.Limit && value == 0:
 		value = math.Inf(1)
-	case math.IsNaN(value) || math.IsInf(value, 0) || value < 0, value == 0 && neverZero(figure):
+	case math.IsNaN(value) || math.IsInf(value, 0) || value < 0, value == 0 && slices.Contains(neverZero, figure):
 		return false
 	case figure == evidence.Limit:
 		value = cgroup.Limit(value)
@@ -118,13 +118,7 @@ func Set(figures *evidence.Figures, figure evidence.Figure, value float64) bool 
 	return true
 }
 
-// neverZero is true of the figures that read 0 before the first GC, on cgroup v2, or in a container
-// that has ended.
-func neverZero(figure evidence.Figure) bool {
-	switch figure {
-	case evidence.LiveHeap, evidence.LastGC, evidence.ProcessStart, evidence.Kernel, evidence.WorkingSet, evidence.Usage, evidence.Anon:
-		return true
-	default:
-		return false
-	}
+// neverZero are the figures that read 0 before the first GC, on cgroup v2, or in a container that has ended.
+var neverZero = []evidence.Figure{
+	evidence.LiveHeap, evidence.LastGC, evidence.ProcessStart, evidence.Kernel, evidence.WorkingSet, evidence.Usage, evidence.Anon,
 }

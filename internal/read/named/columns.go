@@ -109,7 +109,8 @@ func (g *grid) subjectsOf(t *Table, columns []column, title string) (subjects []
 		for i, c := range columns {
 			// A dashboard draws the limit and the request beside the usage.
 			name := strings.ToLower(g.header[i])
-			if c.field == unknown && g.exported && !strings.Contains(name, "limit") && !strings.Contains(name, "request") {
+			numeric := slices.ContainsFunc(g.rows, func(r row) bool { return startsWithDigit(r.cell(i)) })
+			if c.field == unknown && g.exported && numeric && !strings.Contains(name, "limit") && !strings.Contains(name, "request") {
 				columns[i].field = measured
 			}
 		}
@@ -131,9 +132,10 @@ func (g *grid) subjectsOf(t *Table, columns []column, title string) (subjects []
 
 // readRows makes a reading of each row, for each group of columns.
 func (g *grid) readRows(t *Table, columns []column, subjects [][]int) {
-	unitless := false
+	unitless, dated := false, false
 	for _, r := range g.rows {
 		reading, ok := g.subject(r, columns)
+		dated = dated || reading.Date != dates.Date{}
 		if status := r.cell(place(columns, state)); strings.HasPrefix(status, "Z") || status == "<defunct>" {
 			t.Defunct, ok = append(t.Defunct, reading.Process), false
 		}
@@ -156,13 +158,17 @@ func (g *grid) readRows(t *Table, columns []column, subjects [][]int) {
 			}
 		}
 	}
-	if g.unread != "" {
-		t.Doubt = fmt.Sprintf("cells such as %.30q were not understood; write sizes as 250 MiB, and times as 2026-03-28 14:00 or 90min", g.unread)
-	}
-	if len(t.Readings) == 0 {
-		if t.Doubt = ""; unitless && slices.ContainsFunc(columnsOf(g.header), column.isSize) {
-			t.Doubt = "the table's sizes have no unit, so they were not used; put it in the header, as in RSS (MiB)"
-		}
+	switch {
+	case len(t.Readings) > 0 && g.unread != "":
+		unread := fmt.Sprintf("cells such as %.30q were not understood; write sizes as 250 MiB, and times as 2026-03-28 14:00 or 90min", g.unread)
+		t.Doubt = strings.TrimPrefix(t.Doubt+"; "+unread, "; ")
+	case len(t.Readings) > 0:
+	case unitless && slices.ContainsFunc(columnsOf(g.header), column.isSize):
+		t.Doubt = "the table's sizes have no unit, so they were not used; put it in the header, as in RSS (MiB)"
+	case dated && g.exported:
+		t.Doubt = "the table has times but no sizes; export it with its values, and with their unit in the cells or the header, as in RSS (MiB)"
+	default:
+		t.Doubt = ""
 	}
 }
 
@@ -184,7 +190,7 @@ func (g *grid) readCell(found *fields, c column, cell string) {
 		}
 		return
 	}
-	if n.unit > 1 && g.exported && !strings.Contains(usage, "i") {
+	if n.unit > 1 && g.exported && c.unit != n.unit && !strings.Contains(usage, "i") {
 		n.unit = math.Pow(1000, math.Log2(n.unit)/10) // A dashboard tells MB from MiB.
 	}
 	if c.isSize() {
@@ -304,7 +310,7 @@ func (g *grid) functions(columns []column) *evidence.Table {
 			if name == "" || flat == 0 {
 				continue
 			}
-			table.Rows = append(table.Rows, evidence.Row{Frame: evidence.Frame{Function: strings.TrimSuffix(name, "()")}, Flat: flat, Cum: max(flat, size(place(columns, cumulative)))})
+			table.Rows = append(table.Rows, evidence.Row{Frame: evidence.Frame{Function: strings.Clone(strings.TrimSuffix(name, "()"))}, Flat: flat, Cum: max(flat, size(place(columns, cumulative)))})
 			percent, _, _ := cutNumber(strings.TrimRight(r.cell(place(columns, share)), "% "))
 			if sum += flat; table.Total == 0 && percent.value >= 1 && percent.value <= 100 {
 				table.Total = flat / percent.value * 100

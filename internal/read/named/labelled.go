@@ -20,6 +20,8 @@ const (
 	maxLabel = 5
 	// maxLead is how much of a line is searched for the time at which it was logged.
 	maxLead = 80
+	// maxFields is how many fields a logger puts before the figures.
+	maxFields = 10
 )
 
 // stems spare most lines the search for labels. A printout has one in its first line that matters.
@@ -80,7 +82,14 @@ func (b Block) Read(lines []string) (r Reading, unitless bool) {
 	}
 	r = p.Reading
 	r.Line, r.Figures = b.From, p.fields.figures()
-	if m, ok := dates.Find(lines[b.From][:min(p.start, maxLead)]); ok && m.HasYear {
+	// In indented JSON, the time is another field of the object.
+	lead := lines[b.From][:min(p.start, maxLead)]
+	for i := b.From - 1; i >= max(b.From-maxFields, 0) && strings.HasPrefix(strings.TrimSpace(lines[i]), `"`); i-- {
+		if name, value, _ := strings.Cut(lines[i], ":"); columnsOf([]string{name})[0].field == moment {
+			lead = value[:min(len(value), maxLead)]
+		}
+	}
+	if m, ok := dates.Find(lead); ok && m.HasYear {
 		r.Date = m.Date
 	}
 	return r, unitless

@@ -1,6 +1,7 @@
 package named
 
 import (
+	"cmp"
 	"encoding/csv"
 	"regexp"
 	"slices"
@@ -215,6 +216,11 @@ func (g *grid) gather(lines []string, from int, most *int, cellsOf func(string) 
 			continue
 		}
 		cells := cellsOf(line)
+		// In an export, one broken row between two whole ones does not end the table.
+		if cells == nil && g.exported && len(g.rows) > 0 && i+1 < len(lines) && startsWithDigit(lines[i+1]) && len(cellsOf(lines[i+1])) == len(g.header) {
+			g.unread = cmp.Or(g.unread, line)
+			continue
+		}
 		// After a blank line, a row with no number is the header of another table.
 		if cells == nil || slices.Equal(cells, g.header) || strings.TrimSpace(lines[max(i-1, 0)]) == "" && i > from && !slices.ContainsFunc(cells[1:], startsWithDigit) {
 			break

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/cgroup"
+	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
 // A stage is a kind of line, in the order in which the kernel prints them. So going back a stage
@@ -61,8 +62,7 @@ type Piece struct {
 	Lines []int
 }
 
-// Find returns the reports in lines, in order, and stops once it has more than most. The origin of
-// a kill holds only the index of a line.
+// Find returns the reports in lines, in order, and stops once it has more than most. A kill has no origin yet.
 func Find(lines []string, most int) []Piece {
 	var s scanner
 	for i, line := range lines {
@@ -98,7 +98,7 @@ func (s *scanner) read(line string) {
 		}
 	}
 	if r := &s.current; r.stage == stats && !s.closed {
-		s.closed = line == "```" || strings.Contains(line, "memory.stat") || s.line-s.used[len(s.used)-1] > maxInterleaved
+		s.closed = line == page.Break || strings.Contains(line, "memory.stat") || s.line-s.used[len(s.used)-1] > maxInterleaved
 		if match := statLine.FindStringSubmatch(line); match != nil && !s.closed {
 			r.groups[len(r.groups)-1].add(match[1], number(match[2]))
 			s.used = append(s.used, s.line)
@@ -114,9 +114,6 @@ func (s *scanner) enter(next stage, line string, fields []string) {
 	}
 	if next < r.stage || (next == r.stage && next != stats) {
 		s.finish()
-	}
-	if r.stage == 0 {
-		r.kill.Origin.Line = s.line
 	}
 	r.stage = next
 	r.take(line, fields)

@@ -106,9 +106,9 @@ func TestKillsAreReadInEveryForm(t *testing.T) {
 
 // parse finds the kills on a page, and gives them the numbers of their lines.
 func parse(text string) (kills []evidence.Kill) {
-	p, _ := page.New(text, func(string) bool { return false })
+	p, _ := page.New(text, func(string) bool { return false }, nil)
 	for _, piece := range oomkill.Find(p.Lines, 100) {
-		piece.Kill.Origin.Line = p.Number(piece.Kill.Origin.Line)
+		piece.Kill.Origin.Line = p.Number(piece.Lines[0])
 		kills = append(kills, piece.Kill)
 	}
 	return kills

@@ -3,9 +3,11 @@
 package page
 
 import (
-	"errors"
+	"html"
 	"strings"
 	"time"
+
+	"github.com/caulk-dev/caulk/internal/read/saved"
 )
 
 // MaxLines bounds a text, since each line costs about 30 bytes however short it is. A goroutine dump
@@ -16,13 +18,15 @@ const MaxLines = 5_000_000
 const Break = "```"
 
 // ErrTooManyLines is the error for a text of more than MaxLines.
-var ErrTooManyLines = errors.New("longer than the limit of 5,000,000 lines for one text; give only the part that shows memory")
+const ErrTooManyLines = saved.Limit("longer than the limit of 5,000,000 lines for one text; give only the part that shows memory")
 
 // A Page is a text as clean lines. Several may come from one line of the text.
 type Page struct {
 	Lines []string
 	// Unended says that the text stops with no newline, so its last line may be cut short.
 	Unended bool
+	// Skimmed says that lines of a long log were passed over.
+	Skimmed bool
 	notes   []note
 }
 
@@ -51,17 +55,22 @@ func (p *Page) Take(from, to int) {
 }
 
 // New splits and cleans a text. Of a line of a JSON log it keeps the message, or the whole line if only
-// that is wanted.
-func New(text string, wanted func(string) bool) (*Page, error) {
+// that is wanted. Of a long log it keeps only the lines near a mark, which has three bytes or more.
+func New(text string, wanted func(string) bool, marks []string) (*Page, error) {
 	count := strings.Count(text, "\n") + 1
 	if count > MaxLines {
 		return nil, ErrTooManyLines
 	}
 	b := builder{wanted: wanted, Page: &Page{Lines: make([]string, 0, count), notes: make([]note, 0, count), Unended: !strings.HasSuffix(text, "\n")}}
 	var n note
+	skim, offset := newSkimmer(text, marks), 0
 	for line := range strings.Lines(text) {
-		n.number++
-		b.add(strings.TrimRight(line, "\r\n"), n, 0)
+		if n.number++; skim == nil || !skim.skips(line, offset) {
+			b.add(strings.TrimRight(line, "\r\n"), n, 0)
+		} else if b.Skimmed = true; len(b.Lines) == 0 || b.Lines[len(b.Lines)-1] != Break {
+			b.emit(Break, n)
+		}
+		offset += len(line)
 		if len(b.Lines) > MaxLines {
 			return nil, ErrTooManyLines
 		}
@@ -82,9 +91,6 @@ const maxDepth = 3
 
 // escapes are what syslog and dmesg make of the newlines and tabs inside one message.
 var escapes = strings.NewReplacer("#012", "\n", `\x0a`, "\n", "#011", "\t")
-
-// entities are what HTML makes of the signs in a program's output.
-var entities = strings.NewReplacer("&gt;", ">", "&lt;", "<", "&quot;", `"`, "&#34;", `"`, "&amp;", "&")
 
 func (b *builder) add(line string, n note, depth int) {
 	line, quoted := unquote(line)
@@ -111,7 +117,7 @@ func (b *builder) add(line string, n note, depth int) {
 		}
 	} else {
 		if strings.Contains(line, "&gt;") || strings.Contains(line, "&#34;") || strings.Contains(line, "&quot;") {
-			line = entities.Replace(line)
+			line = html.UnescapeString(line)
 		}
 		b.emit(line, n)
 	}

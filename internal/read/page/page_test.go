@@ -26,7 +26,7 @@ func TestWrappingGoesAndTheLinesOwnIndentationStays(t *testing.T) {
 		"4-&gt;4":                                          {"4->4"},
 		"  5MB 50% |   main.f":                             {"  5MB 50% |   main.f"},
 	} {
-		if p, err := page.New(text, wanted); err != nil || !slices.Equal(p.Lines, want) {
+		if p, err := page.New(text, wanted, nil); err != nil || !slices.Equal(p.Lines, want) {
 			t.Errorf("%q gives %q, %v; want %q", text, p.Lines, err, want)
 		}
 	}
@@ -42,7 +42,7 @@ func TestATimeIsThatOfThePrefixOrOfTheDateJustAbove(t *testing.T) {
 		"Sun Mar  1 12:00:00 UTC 2026\nA day later it was:\nx": {},
 		"Mar  1 12:00:00 node web[1]: x":                       {},
 	} {
-		if p, _ := page.New(text, wanted); !p.Date(len(p.Lines) - 1)[0].Equal(want) {
+		if p, _ := page.New(text, wanted, nil); !p.Date(len(p.Lines) - 1)[0].Equal(want) {
 			t.Errorf("%q is of %v, want %v", text, p.Date(len(p.Lines)-1), want)
 		}
 	}
@@ -51,7 +51,7 @@ func TestATimeIsThatOfThePrefixOrOfTheDateJustAbove(t *testing.T) {
 func FuzzNew(f *testing.F) {
 	f.Add("> ```go\n> I0301 12:00:00.1 1 a.go:1] a#012b\n" + `{"body":"a\r\n&gt;","comments":[{"body":"<pre>b</pre>"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		p, err := page.New(text, wanted)
+		p, err := page.New(text, wanted, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,7 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode"
+
+	"github.com/caulk-dev/caulk/internal/read/saved"
 )
 
 const (
@@ -82,7 +83,8 @@ type record struct {
 	logged bool
 }
 
-// parseRecord reads a line of a JSON log: Docker's, journald's, Cloud Logging's, zap's or slog's.
+// parseRecord reads a line of a JSON log: Docker's, journald's, Cloud Logging's, zap's or slog's. Its text
+// is cleaned again, since an escape may have hidden control characters.
 func parseRecord(line string) (record, bool) {
 	line = strings.TrimSpace(line)
 	if !strings.HasPrefix(line, `{"`) || !strings.HasSuffix(line, "}") {
@@ -96,7 +98,7 @@ func parseRecord(line string) (record, bool) {
 	// A field of another type is left empty, and the others are still read.
 	_ = json.Unmarshal([]byte(line), &fields)
 	if text := cmp.Or(fields.Log, fields.Msg, fields.Message, fields.TextPayload); text != "" {
-		r := record{text: printable(text), logged: true}
+		r := record{text: saved.Clean(text), logged: true}
 		for _, raw := range [...]json.RawMessage{fields.Time, fields.Timestamp, fields.TS} {
 			if r.time.IsZero() && r.time.UnmarshalJSON(raw) != nil {
 				r.time = time.Time{}
@@ -111,15 +113,5 @@ func parseRecord(line string) (record, bool) {
 		}
 	}
 	text := strings.Join(texts, "\n\n")
-	return record{text: printable(text)}, text != ""
-}
-
-// printable drops the control characters that an escape may have hidden.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if (r < ' ' || r > '~') && r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf) {
-			return -1
-		}
-		return r
-	}, text)
+	return record{text: saved.Clean(text)}, text != ""
 }

@@ -9,15 +9,16 @@ import (
 
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/read/named"
+	"github.com/caulk-dev/caulk/internal/read/page"
+	"github.com/caulk-dev/caulk/internal/units"
 )
 
 // defaultPeriod is the default of runtime.MemProfileRate, for heap records that lost their header.
 const defaultPeriod = 512 << 10
 
 var (
-	countHeader = regexp.MustCompile(`(\S+) profile: total (\d+)$`)
-	heapHeader  = regexp.MustCompile(`heap profile: +(\d.*@) *heap(?:_v2)?/(\d+)$`)
-	heapRecord  = regexp.MustCompile(`^(\d+):\s+(\d+)\s+\[\s*(\d+):\s+(\d+)\s*\]\s+@`)
+	heapHeader = regexp.MustCompile(`heap profile: +(\d.*@) *heap(?:_v2)?/(\d+)$`)
+	heapRecord = regexp.MustCompile(`^(\d+):\s+(\d+)\s+\[\s*(\d+):\s+(\d+)\s*\]\s+@`)
 )
 
 // readCounts reads a goroutine or goroutineleak profile in the form of debug=1. It passes over
@@ -27,11 +28,9 @@ func (f *finder) readCounts(line string) bool {
 	if _, isRecord := parseCountRecord(line); !hasHeader && !isRecord {
 		return false
 	}
-	first := f.at
-	if hasHeader {
-		first++
-	} else {
-		name = "goroutine"
+	first := f.at + 1
+	if !hasHeader {
+		first, name = f.at, "goroutine"
 	}
 	p := &Profile{Kind: Goroutines}
 	var shown int64
@@ -49,9 +48,9 @@ func (f *finder) readCounts(line string) bool {
 	}
 	cut := shown < total && shown+f.unstarted(first, to) < total
 	p.Excerpt, p.Unnamed = !hasHeader || cut, cut && shown == 0 && f.unnamed(first, to)
-	what := counted(shown, "goroutine")
+	what := units.Count(float64(shown), "goroutine")
 	if cut {
-		p.Total, what = total, fmt.Sprintf("%d of %s", shown, counted(total, "goroutine"))
+		p.Total, what = total, units.Number(float64(shown))+" of "+units.Count(float64(total), "goroutine")
 	}
 	f.add(Piece{From: f.at, To: to, What: describe(name, p.Excerpt, what), Profile: p})
 	return true
@@ -83,19 +82,15 @@ func describe(name string, excerpt bool, contents string) string {
 }
 
 func parseCountHeader(line string) (name string, total int64, ok bool) {
-	if !strings.Contains(line, " profile: total ") {
-		return "", 0, false
+	before, number, found := strings.Cut(line, " profile: total ")
+	if found {
+		total, ok = parseCount(number)
 	}
-	m := countHeader.FindStringSubmatch(line)
-	if m == nil {
-		return "", 0, false
-	}
-	total, ok = parseCount(m[2])
-	return m[1], total, ok
+	return before[strings.LastIndexAny(before, " \t")+1:], total, ok
 }
 
 func parseCountRecord(line string) (int64, bool) {
-	if line == "" || !isDigit(line[0]) {
+	if !startsAsNumber(line) {
 		return 0, false
 	}
 	number, rest := cutField(line)
@@ -126,7 +121,9 @@ func scanRecords[Record any](f *finder, first int, parse func(string) (Record, b
 			if frame, ok := parseRecordFrame(body, line[0] == '#'); ok {
 				frames = append(frames, frame)
 			}
-		case isElision(line):
+		case open && len(frames) == 0 && strings.Trim(line, "0123456789abcdefx ") == "":
+			// A terminal has wrapped the record's first line in the middle of an address.
+		case page.IsElision(line):
 			// The frames after a gap may be another record's.
 			if len(frames) > 0 {
 				flush()
@@ -168,9 +165,6 @@ type heapCounts struct {
 
 func parseHeapRecord(line string) (heapCounts, bool) {
 	var c heapCounts
-	if line == "" || !isDigit(line[0]) {
-		return c, false
-	}
 	m := heapRecord.FindStringSubmatch(line[:strings.IndexByte(line, '@')+1])
 	if m == nil {
 		return c, false
@@ -207,11 +201,9 @@ func (f *finder) readHeap(line string) bool {
 	if _, isRecord := parseHeapRecord(line); !hasHeader && !isRecord {
 		return false
 	}
-	first := f.at
-	if hasHeader {
-		first++
-	} else {
-		period = defaultPeriod
+	first := f.at + 1
+	if !hasHeader {
+		first, period = f.at, defaultPeriod
 	}
 	heap := heapBuilder{period: period, places: map[string]int{}}
 	to := scanRecords(f, first, parseHeapRecord, heap.add)
@@ -219,7 +211,7 @@ func (f *finder) readHeap(line string) bool {
 	p.Unnamed = len(heap.samples) == 0 && f.unnamed(first, to)
 
 	below, at := f.next(to + 1)
-	for isElision(below) {
+	for page.IsElision(below) {
 		below, at = f.next(at + 1)
 	}
 	if len(p.Samples) == 0 && p.Excerpt && p.Total == 0 {
@@ -229,7 +221,7 @@ func (f *finder) readHeap(line string) bool {
 	if figures, end := named.Footer(f.lines, at); !figures.Empty() {
 		p.Figures, to = figures, end
 	}
-	f.add(Piece{From: f.at, To: to, What: describe("heap", p.Excerpt, counted(int64(len(p.Samples)), "stack")), Profile: p})
+	f.add(Piece{From: f.at, To: to, What: describe("heap", p.Excerpt, units.Count(float64(len(p.Samples)), "stack")), Profile: p})
 	return true
 }
 

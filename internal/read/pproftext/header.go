@@ -13,34 +13,29 @@ type meaning struct {
 	dimension dimension
 }
 
-// measureOf looks up one of pprof's sample types.
-func measureOf(sampleType string) (meaning, bool) {
-	switch sampleType {
-	case "inuse_space":
-		return meaning{evidence.InUseBytes, inBytes}, true
-	case "inuse_objects":
-		return meaning{evidence.InUseObjects, unitless}, true
-	case "alloc_space":
-		return meaning{evidence.AllocatedBytes, inBytes}, true
-	case "alloc_objects":
-		return meaning{evidence.AllocatedObjects, unitless}, true
-	case "goroutine", "goroutines", "goroutineleak":
-		return meaning{evidence.GoroutineCount, unitless}, true
-	case "cpu", "delay", "wall", "time":
-		return meaning{evidence.Duration, inSeconds}, true
-	case "samples", "contentions":
-		return meaning{evidence.Duration, unitless}, true
-	case "space":
-		return meaning{evidence.SomeBytes, inBytes}, true
-	case "objects", "threadcreate":
-		return meaning{evidence.SomeCount, unitless}, true
-	}
-	return meaning{}, false
+// meanings has pprof's sample types.
+var meanings = map[string]meaning{
+	"inuse_space":   {evidence.InUseBytes, inBytes},
+	"inuse_objects": {evidence.InUseObjects, unitless},
+	"alloc_space":   {evidence.AllocatedBytes, inBytes},
+	"alloc_objects": {evidence.AllocatedObjects, unitless},
+	"goroutine":     {evidence.GoroutineCount, unitless},
+	"goroutines":    {evidence.GoroutineCount, unitless},
+	"goroutineleak": {evidence.GoroutineCount, unitless},
+	"cpu":           {evidence.Duration, inSeconds},
+	"delay":         {evidence.Duration, inSeconds},
+	"wall":          {evidence.Duration, inSeconds},
+	"time":          {evidence.Duration, inSeconds},
+	"samples":       {evidence.Duration, unitless},
+	"contentions":   {evidence.Duration, unitless},
+	"space":         {evidence.SomeBytes, inBytes},
+	"objects":       {evidence.SomeCount, unitless},
+	"threadcreate":  {evidence.SomeCount, unitless},
 }
 
 // measure says what a report's figures are. Their unit overrules a sample type that does not fit it.
 func measure(sampleType string, d dimension) evidence.Measure {
-	if m, known := measureOf(sampleType); known && (d == m.dimension || d == anyDimension) {
+	if m, known := meanings[sampleType]; known && (d == m.dimension || d == anyDimension) {
 		return m.measure
 	}
 	switch d {

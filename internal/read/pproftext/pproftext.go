@@ -4,11 +4,11 @@
 package pproftext
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
 // A Piece is one report or profile. Exactly one of Table and Profile is set.
@@ -25,11 +25,10 @@ type Piece struct {
 // A Kind says what a Profile counts.
 type Kind uint8
 
-// The kinds of profile.
+// The kinds of profile. Leaked is the goroutineleak profile.
 const (
 	Heap Kind = iota
 	Goroutines
-	// Leaked is the goroutineleak profile.
 	Leaked
 )
 
@@ -106,20 +105,4 @@ func (f *finder) next(i int) (string, int) {
 }
 
 // isSpacing reports whether a line is blank or a code fence.
-func isSpacing(line string) bool {
-	return line == "" || strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
-}
-
-// isElision reports whether a line stands for lines that the writer left out, as "..." does.
-func isElision(line string) bool {
-	inner := strings.Trim(line, "#[]()<>.… ")
-	return inner == "snip" || inner == "truncated" || (inner == "" && strings.ContainsAny(line, ".…"))
-}
-
-// counted writes a number with its noun.
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
+func isSpacing(line string) bool { return line == "" || line == page.Break }

@@ -1,6 +1,7 @@
 package pproftext
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -140,9 +141,7 @@ func parseCommand(arguments []string) session {
 		}
 		s.set(name, strings.Trim(value, `"'`))
 	}
-	if s.sampleType == "" {
-		s.sampleType = defaultType
-	}
+	s.sampleType = cmp.Or(s.sampleType, defaultType)
 	return s
 }
 
@@ -183,11 +182,7 @@ func (s *session) set(name, value string) {
 }
 
 func isFilter(option string) bool {
-	switch option {
-	case "focus", "ignore", "hide", "show", "show_from", "prune_from", "tagfocus", "tagignore":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"focus", "ignore", "hide", "show", "show_from", "prune_from", "tagfocus", "tagignore"}, option)
 }
 
 // noteLabel reads a line of the header that pprof prints on opening a profile.
@@ -204,7 +199,7 @@ func (f *finder) noteLabel(line string) bool {
 		f.open(f.session.labelled)
 		f.session.binary = strings.Clone(value)
 	case "Type":
-		if _, known := measureOf(value); !known {
+		if _, known := meanings[value]; !known {
 			return false
 		}
 		f.open(f.session.labelled && !f.heading.started || f.heading.typed)
@@ -221,7 +216,7 @@ func (f *finder) noteLabel(line string) bool {
 			return false
 		}
 		// A heap or goroutine profile that has a duration is a delta, from ?seconds=.
-		if m, _ := measureOf(f.session.sampleType); m.dimension != inSeconds && m.measure != evidence.Duration {
+		if meanings[f.session.sampleType].measure != evidence.Duration {
 			f.session.diff = f.session.diff || f.heading.typed
 		}
 	default:
@@ -267,8 +262,7 @@ func (f *finder) noteTotal(line string) bool {
 	}
 	total, ok := parseQuantity(m[1] + name)
 	if ok {
-		f.heading.total = total
-		f.heading.rowUnit, _ = unit(name)
+		f.heading.total, f.heading.rowUnit = total, unitsByName[name]
 	}
 	return ok
 }
@@ -308,9 +302,7 @@ func (f *finder) enter(total float64) session {
 		f.session = session{}
 	}
 	f.session.reported = true
-	if total != 0 {
-		f.session.total = total
-	}
+	f.session.total = cmp.Or(total, f.session.total)
 	return f.session
 }
 

@@ -3,9 +3,12 @@ package pproftext
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/page"
+	"github.com/caulk-dev/caulk/internal/units"
 )
 
 const (
@@ -35,31 +38,24 @@ type tableRow struct {
 
 func parseRow(line string) (tableRow, bool) {
 	var r tableRow
-	var ok bool
 	// A writer may mark a row as in a patch or a list.
 	if len(line) > 1 && strings.IndexByte("+-!", line[0]) >= 0 && line[1] == ' ' {
 		line = line[1:]
 	}
-	cell, rest := cutCell(line)
-	if r.flat, ok = parseQuantity(cell); !ok {
+	next := func() (cell string) {
+		cell, line = cutField(strings.TrimLeft(line, "| \t")) // Columns may have bars between them.
+		return cell
+	}
+	var ok [5]bool
+	if r.flat, ok[0] = parseQuantity(next()); !ok[0] {
 		return r, false
 	}
-	for _, percent := range []*float64{&r.flatPercent, &r.sumPercent} {
-		cell, rest = cutCell(rest)
-		if *percent, ok = parsePercent(cell); !ok {
-			return r, false
-		}
-	}
-	cell, rest = cutCell(rest)
-	if r.cum, ok = parseQuantity(cell); !ok {
-		return r, false
-	}
-	cell, rest = cutCell(rest)
-	if r.cumPercent, ok = parsePercent(cell); !ok {
-		return r, false
-	}
-	r.frame, _, _ = parseFrame(strings.TrimLeft(rest, "`*"))
-	return r, true
+	r.flatPercent, ok[1] = parsePercent(next())
+	r.sumPercent, ok[2] = parsePercent(next())
+	r.cum, ok[3] = parseQuantity(next())
+	r.cumPercent, ok[4] = parsePercent(next())
+	r.frame, _, _ = parseFrame(strings.TrimLeft(line, "| \t`*"))
+	return r, !slices.Contains(ok[:], false)
 }
 
 func (r tableRow) dimension() dimension { return cmp.Or(r.cum.dimension, r.flat.dimension) }
@@ -75,13 +71,10 @@ func (r tableRow) impliedTotal() float64 {
 // parseCall reads a line of peek or tree that shows a caller or a callee.
 func parseCall(line string) (evidence.Call, bool) {
 	cell, rest := cutField(line)
-	value, ok := parseQuantity(cell)
-	if !ok {
-		return evidence.Call{}, false
-	}
-	cell, rest = cutField(rest)
+	share, rest := cutField(rest)
 	name, barred := strings.CutPrefix(rest, "|")
-	if _, ok := parsePercent(cell); !ok || !barred {
+	value, isValue := parseQuantity(cell)
+	if _, isShare := parsePercent(share); !isValue || !isShare || !barred {
 		return evidence.Call{}, false
 	}
 	frame, _, _ := parseFrame(strings.TrimSpace(name))
@@ -148,7 +141,7 @@ func (f *finder) readTable(line string) bool {
 	body := tableBody{frames: map[evidence.Frame]bool{}}
 	to := f.at
 	for line, i := f.next(f.at); i < len(f.lines); line, i = f.next(i + 1) {
-		if isElision(line) {
+		if page.IsElision(line) {
 			continue
 		}
 		if r, ok := parseRow(line); ok {
@@ -173,7 +166,7 @@ func (f *finder) readTable(line string) bool {
 	if body.hasCalls {
 		what = "pprof peek or tree table ("
 	}
-	f.add(Piece{From: f.start(), To: to, What: what + counted(int64(len(body.rows)), "row") + ")", Table: f.finish(&body)})
+	f.add(Piece{From: f.start(), To: to, What: what + units.Count(float64(len(body.rows)), "row") + ")", Table: f.finish(&body)})
 	return true
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/page"
 )
 
 // maxFigure is far above any real figure, and leaves room to add up a great many in an int64.
@@ -29,37 +30,18 @@ type quantity struct {
 	dimension dimension
 }
 
-// unit returns what one of a unit is. pprof's kB and MB are binary.
-func unit(name string) (quantity, bool) {
-	switch name {
-	case "":
-		return quantity{1, unitless}, true
-	case "B":
-		return quantity{1, inBytes}, true
-	case "kB", "KB", "KiB":
-		return quantity{1 << 10, inBytes}, true
-	case "MB", "MiB":
-		return quantity{1 << 20, inBytes}, true
-	case "GB", "GiB":
-		return quantity{1 << 30, inBytes}, true
-	case "TB", "TiB":
-		return quantity{1 << 40, inBytes}, true
-	case "ns":
-		return quantity{1e-9, inSeconds}, true
-	case "us", "µs", "μs":
-		return quantity{1e-6, inSeconds}, true
-	case "ms":
-		return quantity{1e-3, inSeconds}, true
-	case "s":
-		return quantity{1, inSeconds}, true
-	case "min", "mins":
-		return quantity{60, inSeconds}, true
-	case "hr", "hrs":
-		return quantity{3600, inSeconds}, true
-	case "day", "days":
-		return quantity{86400, inSeconds}, true
-	}
-	return quantity{}, false
+// unitsByName gives what one of each unit is. pprof's kB and MB are binary.
+var unitsByName = map[string]quantity{
+	"": {1, unitless}, "B": {1, inBytes},
+	"kB": {1 << 10, inBytes}, "KB": {1 << 10, inBytes}, "KiB": {1 << 10, inBytes},
+	"MB": {1 << 20, inBytes}, "MiB": {1 << 20, inBytes},
+	"GB": {1 << 30, inBytes}, "GiB": {1 << 30, inBytes},
+	"TB": {1 << 40, inBytes}, "TiB": {1 << 40, inBytes},
+	"ns": {1e-9, inSeconds}, "us": {1e-6, inSeconds}, "µs": {1e-6, inSeconds}, "μs": {1e-6, inSeconds},
+	"ms": {1e-3, inSeconds}, "s": {1, inSeconds},
+	"min": {60, inSeconds}, "mins": {60, inSeconds},
+	"hr": {3600, inSeconds}, "hrs": {3600, inSeconds},
+	"day": {86400, inSeconds}, "days": {86400, inSeconds},
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
@@ -71,15 +53,9 @@ func startsAsNumber(s string) bool {
 }
 
 func parseQuantity(s string) (quantity, bool) {
-	if !startsAsNumber(s) {
-		return quantity{}, false
-	}
-	end := 1
-	for end < len(s) && (isDigit(s[end]) || s[end] == '.') {
-		end++
-	}
-	q, known := unit(s[end:])
-	if !known {
+	end := len(s) - len(strings.TrimLeft(s, "-.0123456789"))
+	q, known := unitsByName[s[end:]]
+	if !known || !startsAsNumber(s) {
 		return quantity{}, false
 	}
 	number, err := strconv.ParseFloat(s[:end], 64)
@@ -102,11 +78,8 @@ func parsePercent(s string) (float64, bool) {
 
 // parseCount reads a whole number that is not negative.
 func parseCount(s string) (int64, bool) {
-	if s == "" || !isDigit(s[0]) {
-		return 0, false
-	}
-	n, err := strconv.ParseInt(s, 10, 64)
-	return n, err == nil && n <= maxFigure
+	n, err := strconv.ParseUint(s, 10, 64)
+	return int64(n), err == nil && n <= maxFigure
 }
 
 // cutField returns the first word of s, and what follows without the space between.
@@ -117,12 +90,6 @@ func cutField(s string) (field, rest string) {
 		}
 	}
 	return s, ""
-}
-
-// cutCell is cutField for a table, whose columns may have bars between them.
-func cutCell(s string) (cell, rest string) {
-	cell, rest = cutField(strings.TrimLeft(s, "| \t"))
-	return cell, strings.TrimLeft(rest, "| \t")
 }
 
 // cutName returns the function name that starts s, and what follows. The type arguments of a
@@ -147,21 +114,12 @@ func cutName(s string) (name, rest string, whole bool) {
 			parentheses--
 		}
 	}
-	name = restoreStar(strings.TrimRight(s[:end], "`*"))
+	name = page.RestoreStar(strings.TrimRight(s[:end], "`*"))
 	plain, _, _ := strings.Cut(name, "[")
 	slash := strings.LastIndexByte(plain, '/')
 	whole = name != "" && parentheses == 0 && !strings.HasSuffix(name, ".") && !strings.HasSuffix(name, ")") &&
 		(slash < 0 || strings.Contains(plain[slash:], "."))
 	return name, strings.TrimLeft(s[end:], " \t"), whole
-}
-
-// restoreStar undoes what Markdown does to a pointer receiver. Go puts no other receiver in parentheses.
-func restoreStar(name string) string {
-	before, after, ok := strings.Cut(name, ".(")
-	if !ok || strings.HasPrefix(after, "*") || strings.Contains(before, "[") {
-		return name
-	}
-	return before + ".(*" + strings.TrimPrefix(after, `\*`)
 }
 
 var (

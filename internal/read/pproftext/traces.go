@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
+	"github.com/caulk-dev/caulk/internal/read/page"
+	"github.com/caulk-dev/caulk/internal/units"
 )
 
 // sizeClassStep divides every object size of 1 kB and more, so it restores what rounding took from one.
@@ -46,7 +48,7 @@ func (f *finder) readTraces(line string) bool {
 		f.session = session{}
 	}
 	s := f.enter(0)
-	piece := Piece{From: f.start(), To: to, What: "pprof traces (" + counted(int64(len(traces)), "stack") + ")"}
+	piece := Piece{From: f.start(), To: to, What: "pprof traces (" + units.Count(float64(len(traces)), "stack") + ")"}
 	m, excerpt := measure(s.sampleType, d), !closed || !f.heading.typed
 	partial := s.diff || negative || f.heading.filtered || len(s.filters) > 0
 	if partial || (m != evidence.InUseBytes && m != evidence.GoroutineCount) {
@@ -88,7 +90,7 @@ func (f *finder) scanTraces() (traces []trace, to int, closed bool) {
 		switch {
 		case isTraceRule(line):
 			size, inStack, closed = 0, false, true
-		case isElision(line):
+		case page.IsElision(line):
 			elided = true
 			continue
 		case inStack:

@@ -32,7 +32,6 @@ func TestStatusGivesWhatItHolds(t *testing.T) {
 		status: {Name: "web", PID: 7, Figures: whole},
 		"Name:\tweb\nState:\tZ (zombie)\nTgid:\t7\n":   {Name: "web", PID: 7, Exited: true},
 		"/proc/1/status:VmRSS:\t 5 kB\r\nRssAnon:\t 3": {Figures: inKiB{evidence.Resident: 5}.figures()},
-		status + "VmRSS: 70 kB\n":                      {Name: "web", PID: 7, Repeated: true, Figures: inKiB{evidence.Resident: 70}.figures()},
 	} {
 		if got, ok := proc.ParseStatus(text); !ok || got != want {
 			t.Errorf("%q: got %+v, %v", text, got, ok)

@@ -15,8 +15,6 @@ type Status struct {
 	// Exited is set for a zombie, which has no memory left.
 	Exited  bool
 	Figures evidence.Figures
-	// Repeated is set if the text holds several readings. Only the last is kept.
-	Repeated bool
 }
 
 var statusFigures = map[string]evidence.Figure{
@@ -26,7 +24,7 @@ var statusFigures = map[string]evidence.Figure{
 	"RssShmem": evidence.ProcessShmem,
 }
 
-// ParseStatus reads /proc/PID/status, and reports whether the text is one.
+// ParseStatus reads one reading of /proc/PID/status, and reports whether the text is one.
 func ParseStatus(text string) (Status, bool) {
 	var s Status
 	var marked bool
@@ -34,9 +32,6 @@ func ParseStatus(text string) (Status, bool) {
 		key, value := SplitField(line)
 		if figure, ok := statusFigures[key]; ok {
 			if size, ok := kilobytes(value); ok {
-				if s.Figures.Has(figure) {
-					s.Figures, s.Repeated = evidence.Figures{}, true
-				}
 				s.Figures.Set(figure, size)
 			}
 			continue

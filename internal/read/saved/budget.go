@@ -1,7 +1,6 @@
 package saved
 
 import (
-	"fmt"
 	"io"
 )
 
@@ -22,44 +21,30 @@ const (
 	MaxInnerZipSize = 128 << 20
 )
 
-// A Limit is one of the bounds on input.
-type Limit uint8
+// A Limit is what input was refused for, with what to do about it.
+type Limit string
+
+func (l Limit) Error() string { return string(l) }
+
+const giveLess = "; unpack the archive and give only the profiles, metrics and text that matter"
 
 // The limits, which stand for MaxFileSize and the others.
 const (
-	FileSize Limit = iota
-	UnpackedSize
-	Files
-	Nesting
-	InnerZipSize
+	FileSize     Limit = "larger than the limit of 256 MiB for one file, unpacked; leave it out, or give only the part that matters"
+	UnpackedSize Limit = "past the limit of 4 GiB for all that archives unpack to" + giveLess
+	Files        Limit = "past the limit of 500000 files in archives" + giveLess
+	Nesting      Limit = "past the limit of 8 archives nested in one another" + giveLess
+	InnerZipSize Limit = "past the limit of 128 MiB for zip files inside an archive; unpack the outer archive and give what it holds"
 )
 
-// A LimitError says that input was refused for being past a limit.
+// A LimitError says that an archive was refused for being past a limit.
 type LimitError struct {
 	// Name is the file at which the limit was passed.
 	Name  string
 	Limit Limit
 }
 
-func (e *LimitError) Error() string { return e.Name + ": " + e.Limit.refusal() }
-
-func (l Limit) refusal() string {
-	const unpack = "unpack the archive and give only the profiles, metrics and text that matter"
-	switch l {
-	case UnpackedSize:
-		return fmt.Sprintf("past the limit of %d GiB for all that archives unpack to; %s", MaxUnpackedSize>>30, unpack)
-	case Files:
-		return fmt.Sprintf("past the limit of %d files in archives; %s", MaxFiles, unpack)
-	case Nesting:
-		return fmt.Sprintf("past the limit of %d archives nested in one another; %s", MaxNesting, unpack)
-	case InnerZipSize:
-		return fmt.Sprintf("past the limit of %d MiB for zip files inside an archive; unpack the outer archive and give what it holds",
-			MaxInnerZipSize>>20)
-	default:
-		return fmt.Sprintf("larger than the limit of %d MiB for one file, unpacked; leave it out, or give only the part that matters",
-			MaxFileSize>>20)
-	}
-}
+func (e *LimitError) Error() string { return e.Name + ": " + string(e.Limit) }
 
 // A Budget counts what the archives of one run have used of the limits. The zero value is ready. It
 // is not safe for concurrent use.

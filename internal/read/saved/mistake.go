@@ -20,6 +20,7 @@ var (
 	errTerminal = errors.New("this gzip file was ruined by having each LF turned into CRLF, which kubectl exec -t and " +
 		"docker exec -t do; save it again without -t")
 	errSnapshot = errors.New("this is a snapshot of a heap, which is read only from a file of its own; unpack or save it, and give that")
+	errTrace    = errors.New("this is an execution trace, which does not show memory in use; save a heap profile with: " + saveHeap)
 	errGraph    = errors.New("this is an SVG picture, such as pprof's graph, which caulk does not read; " +
 		"give the profile that it was drawn from, or the text of: go tool pprof -top PROFILE")
 
@@ -49,6 +50,7 @@ var signatures = []struct {
 	{`{\rtf`, "a rich text (RTF)", document},
 	{"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an office", document},
 	{"caulk heap\n\x00", "", func(string) error { return errSnapshot }},
+	{"go 1.?? trace\x00", "", func(string) error { return errTrace }},
 	{"7z\xbc\xaf\x27\x1c", "7-Zip", otherArchive},
 	{"Rar!\x1a\x07", "RAR", otherArchive},
 	{"\xfd7zXZ\x00", "xz", otherArchive},
@@ -72,7 +74,7 @@ func otherArchive(format string) error {
 }
 
 // mistake names content that is recognisable but is not evidence. Its start is given decoded as well.
-func mistake(data, decoded []byte) error {
+func mistake(data []byte, decoded string) error {
 	for _, s := range signatures {
 		if startsLike(data, s.start) {
 			return s.explain(s.format)
@@ -85,9 +87,9 @@ func mistake(data, decoded []byte) error {
 		if wentThroughTerminal(data) {
 			return errTerminal
 		}
-	case reencodedGzip.Match(decoded):
+	case reencodedGzip.MatchString(decoded):
 		return errRedirected
-	case svgStart.Match(decoded):
+	case svgStart.MatchString(decoded):
 		return errGraph
 	}
 	return nil

@@ -4,13 +4,13 @@
 package saved
 
 import (
-	"bytes"
 	"errors"
 	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/text/encoding"
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,8 +19,10 @@ import (
 // ErrBinary is what Text returns for content that is not text, and that it has no better name for.
 var ErrBinary = errors.New("this is not text")
 
-// ErrTooLong is what Text returns for a text that is past its limit.
-var ErrTooLong = errors.New("the text is too long")
+// maxTextSize bounds a text, which is in memory twice while it is read. A dump of 100,000 goroutines fits.
+const maxTextSize = 128 << 20
+
+const textSize Limit = "larger than the limit of 128 MiB for one text; leave it out, or give only the part that shows memory"
 
 const (
 	// headSize is how much of a file's start decides what it is. It holds a gzip header and the
@@ -34,8 +36,8 @@ const (
 
 	escape = 0x1b
 	bell   = 0x07
-	// longestColour bounds the search for a colour code. One that sets both colours in RGB has 40 bytes.
-	longestColour = 64
+	// longestSequence bounds an escape sequence. The longest are links, with their URL.
+	longestSequence = 2 << 10
 )
 
 // shownColour is a colour code whose escape character was made visible, as gh and GitHub do.
@@ -47,7 +49,7 @@ var shownColour = regexp.MustCompile(`^(\^\[|\x{fffd}|\x{241b})\[[0-9;]*[mK]`)
 //
 // For a picture, a document or a ruined profile, the error says what happened and what to do. For
 // other content that is not text, intact gzip included, it is ErrBinary.
-func Text(data []byte, most int) (string, error) {
+func Text(data []byte) (string, error) {
 	head := decode(headOf(data))
 	if err := mistake(data, head); err != nil {
 		return "", err
@@ -55,27 +57,27 @@ func Text(data []byte, most int) (string, error) {
 	if isGzip(data) || isBinary(head) {
 		return "", ErrBinary
 	}
-	if data = decode(data); len(data) > most {
-		return "", ErrTooLong
+	if text := decode(data); len(text) <= maxTextSize {
+		return Clean(text), nil
 	}
-	return clean(data), nil
+	return "", textSize
 }
 
-func decode(data []byte) []byte {
-	decoded, _, _ := transform.Bytes(utf.BOMOverride(encoding.Nop.NewDecoder()), data) // Neither decoder fails.
+func decode(data []byte) string {
+	decoded, _, _ := transform.String(utf.BOMOverride(encoding.Nop.NewDecoder()), string(data)) // Neither decoder fails.
 	return decoded
 }
 
 func headOf(data []byte) []byte { return data[:min(len(data), headSize)] }
 
-func isBinary(head []byte) bool {
+func isBinary(head string) bool {
 	// A crash can leave a log padded with zeros.
-	text := bytes.TrimRight(head, "\x00")
+	text := strings.TrimRight(head, "\x00")
 	if len(text) == 0 {
 		return len(head) > 0
 	}
 	controls := 0
-	for _, b := range text {
+	for _, b := range []byte(text) {
 		if b < bell || b > '\r' && b < ' ' && b != escape {
 			controls++
 		}
@@ -86,8 +88,12 @@ func isBinary(head []byte) bool {
 	return float64(controls) > binaryShare*float64(len(text))
 }
 
-func clean(data []byte) string {
-	out := lines{afterLF: bytes.IndexByte(data, '\n') >= 0}
+// Clean takes out what is invisible, and makes spaces and the ends of lines plain.
+func Clean(data string) string {
+	if plainLength(data) == len(data) {
+		return data
+	}
+	out := lines{afterLF: strings.Contains(data, "\n")}
 	out.text.Grow(len(data))
 	for len(data) > 0 {
 		if n := plainLength(data); n > 0 {
@@ -99,7 +105,7 @@ func clean(data []byte) string {
 			data = data[n:]
 			continue
 		}
-		r, n := utf8.DecodeRune(data)
+		r, n := utf8.DecodeRuneInString(data)
 		out.writeRune(r)
 		data = data[n:]
 	}
@@ -107,50 +113,33 @@ func clean(data []byte) string {
 	return out.text.String()
 }
 
-// plainLength measures the start of data that needs no second look.
-func plainLength(data []byte) int {
-	for i, b := range data {
-		if (b < ' ' || b > '~' || b == '^') && b != '\n' && b != '\t' {
-			return i
-		}
+// plain marks the bytes that need no second look.
+var plain = func() (is [256]bool) {
+	for b := range is {
+		is[b] = b >= ' ' && b <= '~' && b != '^' || b == '\n' || b == '\t'
 	}
-	return len(data)
+	return is
+}()
+
+func plainLength(data string) (n int) {
+	for n < len(data) && plain[data[n]] {
+		n++
+	}
+	return n
 }
 
 // sequenceLength measures the escape sequence that data starts with, or returns 0. Unlike a
-// terminal, it ends every sequence with its line, so one that was cut short swallows no evidence.
-func sequenceLength(data []byte) int {
-	if data[0] != escape {
-		if bytes.IndexByte(data[:min(len(data), len("\ufffd["))], '[') < 0 {
-			return 0
-		}
-		return len(shownColour.Find(data[:min(len(data), longestColour)]))
+// terminal, it ends every sequence with its line, so one that was cut short swallows no more.
+func sequenceLength(data string) int {
+	if data[0] == escape {
+		line := data[:min(len(data), longestSequence)]
+		_, _, n, _ := ansi.DecodeSequence(line, ansi.NormalState, nil)
+		return strings.IndexAny(line[:n]+"\n", "\r\n")
 	}
-	if len(data) == 1 {
-		return 1
+	if !strings.Contains(data[:min(len(data), len("\ufffd["))], "[") {
+		return 0
 	}
-	switch data[1] {
-	case '[':
-		return finalByte(data, 2, '?')
-	case ']', 'P', 'X', '^', '_':
-		// A title or a link. It ends in a bell, or in ESC \, which is a sequence of its own.
-		if end := bytes.IndexAny(data[2:], "\a\x1b\r\n"); end >= 0 && (data[2+end] == bell || data[2+end] == escape) {
-			return 2 + end
-		}
-		return 2
-	}
-	return finalByte(data, 1, '/')
-}
-
-// finalByte returns the offset after a run of bytes from ' ' to last, and the printable one that ends it.
-func finalByte(data []byte, i int, last byte) int {
-	for i < len(data) && data[i] >= ' ' && data[i] <= last {
-		i++
-	}
-	if i < len(data) && data[i] > last && data[i] <= '~' {
-		i++
-	}
-	return i
+	return len(shownColour.FindString(data[:min(len(data), longestSequence)]))
 }
 
 // lines builds text in which only LF ends a line.
@@ -163,12 +152,12 @@ type lines struct {
 	afterLF bool
 }
 
-func (l *lines) write(text []byte) {
+func (l *lines) write(text string) {
 	if text[0] == '\n' {
 		l.returns = 0
 	}
 	l.breakLines()
-	l.text.Write(text)
+	l.text.WriteString(text)
 	l.afterLF = text[len(text)-1] == '\n'
 }
 
@@ -179,10 +168,9 @@ func (l *lines) writeRune(r rune) {
 			l.returns++
 		}
 	case unicode.IsSpace(r), r == utf8.RuneError:
-		l.write([]byte{' '})
+		l.write(" ")
 	case !unicode.In(r, unicode.Cc, unicode.Cf):
-		var encoded [utf8.UTFMax]byte
-		l.write(utf8.AppendRune(encoded[:0], r))
+		l.write(string(r))
 	}
 }
 

@@ -55,7 +55,7 @@ func TestTextIsTheSameHoweverItWasSaved(t *testing.T) {
 			"\n", rapid.SampledFrom([]string{"\n", "\r\n", "\r", "\r\r\n", "\x1b[0m\r\x1b[K\n"}).Draw(t, "line end"),
 			" ", rapid.SampledFrom([]string{" ", "\u00a0", "\x1b[1;31m "}).Draw(t, "space"),
 		).Replace(want)
-		got, err := Text([]byte(must(rapid.SampledFrom(encoders).Draw(t, "encoding").String(text))), MaxFileSize)
+		got, err := Text([]byte(must(rapid.SampledFrom(encoders).Draw(t, "encoding").String(text))))
 		if got != want || err != nil {
 			t.Fatalf("got %q, %v; want %q", got, err, want)
 		}
@@ -69,7 +69,7 @@ var cleaned = map[string]struct{ in, want string }{
 	"link":             {"\x1b]8;;http://x\x1b\\main.f\x1b]8;;\x1b\\ 1", "main.f 1"},
 	"title and prompt": {"\x1b]0;me@host\a$ cat\r\n\x1b[?2004l\r12\r\n", "$ cat\n12\n"},
 	"tput's reset":     {"a\x1b(B\x1b[mb", "ab"},
-	"cut sequences":    {"a\x1b[3\nb\x1b]c\nd\ae\x1b", "a\nbc\nde"},
+	"cut sequences":    {"a\x1b[3\nb\x1b]c\nd\ae\x1b", "a\nb\nde"},
 	"shown colours":    {"^[[32mok^[[0m \ufffd[1mx\u241b[m ^[a-z]", "ok x ^[a-z]"},
 	"progress":         {"10%\r99%\nanon 1\n", "10%\n99%\nanon 1\n"},
 	"Windows-1252":     {"5\xa0MiB\x94", "5 MiB "},
@@ -81,7 +81,7 @@ var cleaned = map[string]struct{ in, want string }{
 
 func TestCleaningKeepsTheWordsAndTheLines(t *testing.T) {
 	for name, c := range cleaned {
-		if got, err := Text([]byte(c.in), MaxFileSize); got != c.want || err != nil {
+		if got, err := Text([]byte(c.in)); got != c.want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
 	}
@@ -96,7 +96,7 @@ func TestBinaryContentIsNotText(t *testing.T) {
 		"profile": heapProfile(), "unpacked profile": gunzipped(heapProfile()), "noise": noise(4096),
 		"zeros": make([]byte, 100), "small numbers": arrays, "intact gzip with CRLF": stored("a\r\nb\r\n"),
 	} {
-		if _, err := Text(data, MaxFileSize); !errors.Is(err, ErrBinary) {
+		if _, err := Text(data); !errors.Is(err, ErrBinary) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -128,7 +128,7 @@ func TestWhatWasSavedInPlaceOfEvidenceIsNamed(t *testing.T) {
 		{strings.ReplaceAll(replaced, "\ufffd", "?"), "PowerShell"},
 		{strings.ReplaceAll(string(gzipped(noise(4096))), "\n", "\r\n"), "without -t"},
 	} {
-		if _, err := Text([]byte(c.data), MaxFileSize); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Text([]byte(c.data)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("case %d: got %v, want %q in it", i, err, c.want)
 		}
 	}
@@ -140,7 +140,7 @@ func FuzzText(f *testing.F) {
 	}
 	f.Add(stored("a\r\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		text, err := Text(data, MaxFileSize)
+		text, err := Text(data)
 		if err != nil {
 			return
 		}
@@ -151,7 +151,7 @@ func FuzzText(f *testing.F) {
 			t.Errorf("not clean: %q", text)
 		}
 		source := decode(data)
-		feeds, returns := bytes.Count(source, []byte("\n")), bytes.Count(source, []byte("\r"))
+		feeds, returns := strings.Count(source, "\n"), strings.Count(source, "\r")
 		if got := strings.Count(text, "\n"); got < feeds || got > feeds+returns {
 			t.Errorf("%d line ends from %d LFs and %d CRs", got, feeds, returns)
 		}
@@ -167,7 +167,7 @@ func BenchmarkText(b *testing.B) {
 			b.SetBytes(int64(len(data)))
 			b.ReportAllocs()
 			for b.Loop() {
-				must(Text(data, MaxFileSize))
+				must(Text(data))
 			}
 		})
 	}

@@ -281,7 +281,7 @@ func (w *walker) measureGzip(name string, r io.Reader) error {
 
 // entryName gives a path that stays under the archive's name and is safe to print.
 func entryName(archive, entry string) string {
-	entry = clean([]byte(entry[max(0, len(entry)-maxName):]))
+	entry = Clean(entry[max(0, len(entry)-maxName):])
 	entry = strings.Map(func(r rune) rune {
 		switch r {
 		case '\\':
