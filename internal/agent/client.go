@@ -2,6 +2,8 @@ package agent
 
 import (
 	"bufio"
+	"cmp"
+	"compress/gzip"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -92,11 +94,35 @@ func (c *Client) Read(add func(goruntime.Record)) (collect.Sample, error) {
 // Capture writes a heap snapshot to w. Its checksums are for whoever opens it to check.
 func (c *Client) Capture(maxPause time.Duration, w io.Writer) (snapshot.Info, error) {
 	c.send(request{Op: opCapture, MaxPause: maxPause})
+	packed, pieces := io.Pipe()
+	unpacked := make(chan error, 1)
+	go func() {
+		err := unpack(w, packed)
+		packed.CloseWithError(cmp.Or(err, errNonsense))
+		unpacked <- err
+	}()
 	o, err := c.receive(frameData, maxSnapshot, func(body []byte) error {
-		_, err := w.Write(body)
+		_, err := pieces.Write(body)
 		return err
 	})
-	return o.Info, err
+	_ = pieces.Close()
+	return o.Info, cmp.Or(err, <-unpacked)
+}
+
+// unpack returns w's own error, or errNonsense for a stream that is damaged, cut short or endless.
+func unpack(w io.Writer, packed io.Reader) error {
+	r, err := gzip.NewReader(packed)
+	for block, size := make([]byte, pieceSize), int64(0); err == nil && size <= maxSnapshot; {
+		var n int
+		n, err = r.Read(block)
+		if _, err := w.Write(block[:n]); err != nil {
+			return err
+		}
+		if size += int64(n); errors.Is(err, io.EOF) {
+			return nil
+		}
+	}
+	return errNonsense
 }
 
 // send drops errors, since an agent that has gone may have said why.

@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/caulk-dev/caulk/internal/collect/memory"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
@@ -46,6 +49,46 @@ func TestWhatNoAgentWouldSendIsRefused(t *testing.T) {
 		if err := readFrom(test.answer, func(goruntime.Record) {}); !errors.Is(err, test.want) {
 			t.Errorf("%s: got %v, want %v", name, err, test.want)
 		}
+	}
+}
+
+func TestASnapshotArrivesWholeOrIsRefused(t *testing.T) {
+	heap := make([]byte, 5*pieceSize)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(heap[:2*pieceSize])
+	var link bytes.Buffer
+	s := &server{out: bufio.NewWriter(&link)}
+	s.finish(outcome{}, s.sendPacked(func(w io.Writer) error {
+		_, err := w.Write(heap)
+		return err
+	}))
+	sent, done := link.Bytes(), frame(frameOutcome, `{"protocol":1}`)
+	if len(sent) > len(heap)/2 {
+		t.Errorf("%d bytes were sent for %d, of which most are zero", len(sent), len(heap))
+	}
+	damaged := slices.Clone(sent)
+	damaged[100]++
+	_, closed := io.Pipe()
+	_ = closed.Close()
+	var got bytes.Buffer
+	for name, test := range map[string]struct {
+		answer []byte
+		to     io.Writer
+		want   error
+	}{
+		"whole":              {sent, &got, nil},
+		"damaged":            {damaged, io.Discard, errNonsense},
+		"empty":              {done, io.Discard, errNonsense},
+		"cut by the agent":   {slices.Concat(sent[:frameHeaderSize+pieceSize], done), io.Discard, errNonsense},
+		"cut by the link":    {sent[:pieceSize], io.Discard, ErrLink},
+		"with nowhere to go": {sent, closed, io.ErrClosedPipe},
+	} {
+		c := &Client{in: bufio.NewReader(bytes.NewReader(test.answer)), out: io.Discard}
+		if _, err := c.Capture(time.Second, test.to); !errors.Is(err, test.want) {
+			t.Errorf("%s: got %v, want %v", name, err, test.want)
+		}
+	}
+	if !bytes.Equal(got.Bytes(), heap) {
+		t.Error("the snapshot has changed on its way")
 	}
 }
 

@@ -36,7 +36,7 @@ type frameKind byte
 
 const (
 	frameRecord  frameKind = 'r' // JSON: a goruntime.Record
-	frameData    frameKind = 'd' // the next piece of a snapshot
+	frameData    frameKind = 'd' // the next piece of a snapshot, in gzip
 	frameOutcome frameKind = 'o' // JSON: an outcome
 
 	frameHeaderSize = 5

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"bufio"
+	"cmp"
+	"compress/gzip"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -21,6 +23,8 @@ import (
 const (
 	// heapLimit leaves the agent within 16 MiB, with its executable and the kernel's share.
 	heapLimit = 8 << 20
+	// pieceSize is what a pipe holds.
+	pieceSize = 64 << 10
 	// roomInterval is the time between looks at the room while the agent waits.
 	roomInterval = 200 * time.Millisecond
 )
@@ -127,7 +131,10 @@ func (s *server) answer(r request) (o outcome, err error) {
 			s.watcher = nil
 			debug.FreeOSMemory()
 		}
-		o.Info, err = goruntime.Stream(context.Background(), s.pid, r.MaxPause, s, true)
+		err = s.sendPacked(func(w io.Writer) (err error) {
+			o.Info, err = goruntime.Stream(context.Background(), s.pid, r.MaxPause, w, true)
+			return err
+		})
 		return o, err
 	case opPrepare, opRead:
 		if s.watcher == nil {
@@ -142,6 +149,17 @@ func (s *server) answer(r request) (o outcome, err error) {
 		return o, err
 	}
 	return o, fmt.Errorf("the agent does not know the request %q", r.Op)
+}
+
+// sendPacked compresses a snapshot, since the link through the API server is slow and a heap is repetitive.
+// The compressor takes its memory only at the first write, which follows the capture.
+func (s *server) sendPacked(write func(io.Writer) error) error {
+	pieces := bufio.NewWriterSize(s, pieceSize)
+	packer, _ := gzip.NewWriterLevel(pieces, gzip.BestSpeed) // The level is valid.
+	if err := write(packer); err != nil {
+		return err
+	}
+	return cmp.Or(packer.Close(), pieces.Flush())
 }
 
 // Write sends a piece of a snapshot.
