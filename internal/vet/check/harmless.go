@@ -118,14 +118,15 @@ func (f *flow) settings(s site) settings {
 }
 
 // isSometimesSet reports whether a store to a flag may give it false, or may be passed by on the way
-// from the site.
+// from the site. A caller that passes false itself has chosen that for its use, such as a stream.
 func (c *checker) isSometimesSet(store *ssa.Store, s site) bool {
 	if store.Val.Type().Underlying() != types.Typ[types.Bool] {
 		return false
 	}
+	_, passed := store.Val.(*ssa.Parameter)
 	if slices.ContainsFunc(c.Trace(code.Trace{Caller: c.repeatingCall}, store.Val), func(end ssa.Value) bool {
 		_, isConstant := end.(*ssa.Const)
-		return !isConstant || code.IsZero(end)
+		return !isConstant || code.IsZero(end) && !passed
 	}) {
 		return true
 	}
