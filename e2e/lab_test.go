@@ -82,7 +82,7 @@ func TestEveryScenarioGetsItsDiagnosis(t *testing.T) {
 				checkRedacted(t, recording, got)
 				if leaky {
 					checkLeak(t, got, want)
-				} else if got.Verdict != "no-leak" {
+				} else if !got.FitsNoLeak() {
 					t.Errorf("verdict %q, want no-leak", got.Verdict)
 				}
 				if t.Failed() {

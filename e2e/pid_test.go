@@ -34,7 +34,7 @@ func checkThroughPID(t *testing.T, scenario, dir string) {
 		if causes := got.Causes(); len(causes) != 1 || causes[0].Kind != want.kind {
 			t.Errorf("causes %+v, want only %s", causes, want.kind)
 		}
-	} else if got.Verdict != "no-leak" {
+	} else if !got.FitsNoLeak() {
 		t.Errorf("verdict %q, want no-leak", got.Verdict)
 	}
 	if t.Failed() {

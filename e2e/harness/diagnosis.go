@@ -6,7 +6,9 @@ type Diagnosis struct {
 	Schema       int              `json:"schema"`
 	Verdict      string           `json:"verdict"`
 	Where        string           `json:"where"`
+	DecidedBy    string           `json:"decided_by"`
 	Summary      string           `json:"summary"`
+	Series       Series           `json:"series"`
 	OOMInSeconds *float64         `json:"oom_in_seconds"`
 	Ledger       map[string]int64 `json:"ledger"`
 	Findings     []Finding        `json:"findings"`
@@ -16,6 +18,11 @@ type Diagnosis struct {
 	JSON string `json:"-"`
 	// Stderr is what caulk said on the way.
 	Stderr string `json:"-"`
+}
+
+// A Series is the figure that the verdict rests on.
+type Series struct {
+	Values []float64 `json:"values"`
 }
 
 // A Finding is a cause, a risk or a note.
@@ -39,6 +46,20 @@ type Frame struct {
 type Step struct {
 	Why     string `json:"why"`
 	Command string `json:"command"`
+}
+
+// FitsNoLeak reports whether this is the right answer for a program that has no leak. In its first
+// minutes such a program's heap gains a kilobyte or so in most intervals, and by chance in nearly all.
+// caulk must not clear a series like that, and must clear any other.
+func (d Diagnosis) FitsNoLeak() bool {
+	rises, values := 0, d.Series.Values
+	for i := 1; i < len(values); i++ {
+		if values[i] > values[i-1] {
+			rises++
+		}
+	}
+	crept := rises > 0 && 5*rises >= 4*(len(values)-1)
+	return d.Verdict == "no-leak" || crept && d.Verdict == "inconclusive" && d.DecidedBy == "creeps" && len(d.Causes()) == 0
 }
 
 // Causes returns the findings that explain the verdict, largest first.

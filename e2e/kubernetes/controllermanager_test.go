@@ -68,7 +68,7 @@ func aSettledControllerManagerIsNoLeak(t *testing.T, s site) {
 	}
 
 	got := diagnoseLive(t, "pod/kube-controller-manager", append(flags, "--target-token-file", token)...)
-	if got.Verdict != "no-leak" || strings.Contains(got.Stderr, "--target-") {
+	if !got.FitsNoLeak() || strings.Contains(got.Stderr, "--target-") {
 		t.Errorf("want no-leak from all three pages, got:\n%s", got.JSON)
 	}
 }
