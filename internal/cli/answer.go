@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -79,22 +77,6 @@ func findCounter(ev *evidence.Evidence, name string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("--per: the evidence has no metric %s. Name a counter from the program's /metrics, as saved or sampled", name)
-}
-
-// deliver writes an answer where -o says.
-func (c *diagnoseCommand) deliver(write func(io.Writer) error) error {
-	if c.output == "" {
-		return write(c.streams.Out)
-	}
-	var text bytes.Buffer
-	if err := write(&text); err != nil {
-		return err
-	}
-	if err := outputFile(c.output).write(text.Bytes()); err != nil {
-		// A live answer cannot be had again, so it is not thrown away.
-		return errors.Join(err, write(c.streams.Out))
-	}
-	return nil
 }
 
 // A growthRate is a flag that takes a size and a time, as in 1MiB/h or 100Mi/7d.

@@ -135,7 +135,7 @@ func (c *diagnoseCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	d.Warnings = slices.Concat(found.failures, d.Warnings)
 
-	if err := c.deliver(func(w io.Writer) error { return c.format.writeDiagnosis(w, d) }); err != nil {
+	if err := outputFile(c.output).deliver(c.streams.Out, func(w io.Writer) error { return c.format.writeDiagnosis(w, d) }); err != nil {
 		return err
 	}
 	if slices.Contains(c.failOn, d.Verdict) {

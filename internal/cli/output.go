@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -72,6 +74,22 @@ func (o outputFile) holdsEvidence(own []func([]byte) bool) bool {
 func isHoldersProfile(content []byte) bool {
 	p, err := profile.ParseData(content)
 	return err == nil && slices.ContainsFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == "retained_space" })
+}
+
+// deliver writes an answer to the file, or to stdout if none is named.
+func (o outputFile) deliver(stdout io.Writer, write func(io.Writer) error) error {
+	if o == "" {
+		return write(stdout)
+	}
+	var text bytes.Buffer
+	if err := write(&text); err != nil {
+		return err
+	}
+	if err := o.write(text.Bytes()); err != nil {
+		// A live answer cannot be had again, so it is not thrown away.
+		return errors.Join(err, write(stdout))
+	}
+	return nil
 }
 
 // write replaces the file in one step, so that it holds either its old content or all of data.

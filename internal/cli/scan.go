@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -131,7 +130,7 @@ func (c *scanCommand) write(scanned *scan.Result, server string) error {
 		}
 		return command + " " + server
 	}
-	render := func(w io.Writer) error {
+	return outputFile(c.output).deliver(c.streams.Out, func(w io.Writer) error {
 		switch c.format.on(w) {
 		case reportJSON:
 			return report.ScanJSON(w, scanned)
@@ -142,18 +141,7 @@ func (c *scanCommand) write(scanned *scan.Result, server string) error {
 		default:
 			return report.ScanText(w, scanned, styleFor(w), c.all, next)
 		}
-	}
-	if c.output == "" {
-		return render(c.streams.Out)
-	}
-	var text bytes.Buffer
-	if err := render(&text); err != nil {
-		return err
-	}
-	if err := outputFile(c.output).write(text.Bytes()); err != nil {
-		return errors.Join(err, render(c.streams.Out))
-	}
-	return nil
+	})
 }
 
 // scanProgress shows a bar on a terminal, and elsewhere a line for each quarter.

@@ -79,7 +79,7 @@ func (c *verifyCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	v := words.Verification(diagnose.Verify(answers[0], answers[1]), found[0].target, found[1].target)
 	v.Warnings = slices.Concat(found[0].failures, found[1].failures, v.Warnings)
-	if err := c.deliver(func(w io.Writer) error { return c.format.writeVerification(w, v) }); err != nil {
+	if err := outputFile(c.output).deliver(c.streams.Out, func(w io.Writer) error { return c.format.writeVerification(w, v) }); err != nil {
 		return err
 	}
 	if v.Result != result.Fixed {

@@ -67,7 +67,7 @@ func TestAToleranceSaysHowLongToRecord(t *testing.T) {
 		return p.diagnose(t)
 	}
 	within(20).is(result.NoLeak)
-	within(1).is(result.Inconclusive).by("not-ruled-out").says("Record for 3 h", "--for 3h", "--tolerate 1024KiB/h")
+	within(1).is(result.Inconclusive).by("not-ruled-out").says("Record for 3 h", "--for 3h", "--tolerate 1MiB/h")
 }
 
 func TestACounterOfTheUsersGivesARateForEachUnitOfWork(t *testing.T) {

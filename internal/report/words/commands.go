@@ -13,6 +13,7 @@ import (
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 	"github.com/caulk-dev/caulk/internal/result"
+	"github.com/caulk-dev/caulk/internal/units"
 )
 
 // usualTarget stands in a command when the evidence did not come from a live target.
@@ -30,11 +31,19 @@ const (
 // record suggests a recording of so many seconds, and its diagnosis.
 func (t teller) record(why string, seconds float64) result.Step {
 	target := cmp.Or(t.target, t.workload())
-	flags := when(t.Options.Per != "", " --per "+quote(t.Options.Per)) + when(t.Options.Tolerate > 0, fmt.Sprintf(" --tolerate %gKiB/h", t.Options.Tolerate/1024))
+	flags := when(t.Options.Per != "", " --per "+quote(t.Options.Per)) + when(t.Options.Tolerate > 0, " --tolerate "+rateFlag(t.Options.Tolerate))
 	return result.Step{
 		Why:     why + when(target == "", " (put in the program's pprof address)"),
 		Command: recordCommand(cmp.Or(target, usualTarget), "recording", seconds) + " && caulk diagnose recording" + flags,
 	}
+}
+
+// rateFlag writes bytes an hour as a flag takes them, and without the rounding of a sentence.
+func rateFlag(perHour float64) string {
+	if perHour >= units.MiB {
+		return fmt.Sprintf("%.6gMiB/h", perHour/units.MiB)
+	}
+	return fmt.Sprintf("%.6gKiB/h", perHour/units.KiB)
 }
 
 func recordCommand(target, folder string, seconds float64) string {

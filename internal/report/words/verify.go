@@ -146,7 +146,7 @@ func (p prover) check(c verdict.Check) result.Check {
 			what = short(w.Function) + " allocated"
 		case result.ByProgram:
 		}
-		out.Evidence = append(out.Evidence, fmt.Sprintf("in the second run, %s at %g times the pace of the first", what, out.Work.Ratio))
+		out.Evidence = append(out.Evidence, fmt.Sprintf("in the second run, %s at %.0f%% of the first's pace", what, 100*w.Ratio))
 	}
 	return out
 }
