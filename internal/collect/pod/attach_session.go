@@ -19,8 +19,8 @@ import (
 
 const (
 	// launch names the processor, takes the agent's size and then the agent, and becomes it. caulk
-	// sends no more until the agent has spoken, so head cannot read too far.
-	launch = `set -e; : >"$2"; uname -m; read size; file=/tmp/caulk-agent.$$; head -c "$size" >$file; chmod 700 $file; exec $file "$@"`
+	// sends no more until the agent has spoken, so head cannot read too far. Huge pages would add 2 MiB at a time.
+	launch = `set -e; : >"$2"; uname -m; read size; file=/tmp/caulk-agent.$$; head -c "$size" >$file; chmod 700 $file; export GODEBUG=disablethp=1; exec $file "$@"`
 	// staysPerPeriod renews the lease often enough to survive a few slow round trips.
 	staysPerPeriod = 5
 	// maxSilence is far longer than the agent takes to study an executable, or to copy a heap.
