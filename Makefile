@@ -19,11 +19,12 @@ build:
 test:
 	@$(call each,$(filter-out e2e,$(MODULES)),go test $(PACKAGES))
 
-# Run the tests that need live programs or servers.
+# Run the tests that need live programs or servers. The emulated node comes last and alone, since it takes a whole core.
 e2e:
-	cd e2e && go test -count=1 -timeout 25m ./...
+	cd e2e && go test -count=1 -timeout 25m -skip Kubelet$$ ./...
+	cd e2e && go test -count=1 -timeout 25m -run Kubelet$$ ./attach
 
-# Run the tests that take too long for CI, such as --attach on a real kubelet in an emulated machine.
+# Run the longest tests, which CI leaves out: more on the emulated machines, and the whole lab from its memory alone.
 e2e-slow:
 	cd e2e && CAULK_E2E_SLOW=1 go test -count=1 -p 1 -timeout 40m -run 'Kubelet|ARM64|MemoryAlone' . ./attach ./holders
 

@@ -15,6 +15,10 @@ concurrency:
 jobs:
   checks:
     runs-on: ubuntu-latest
+    # The virtual machines are made from Debian 12's packages. The tests trace processes and make namespaces.
+    container:
+      image: golang:1.26-bookworm
+      options: --privileged
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,41 +21,51 @@ import (
 	"github.com/caulk-dev/caulk/e2e/vm"
 )
 
-// theMap is how holders describes what the controller keeps.
-const theMap = "map[int]*main.object"
+const (
+	// theMap is how holders describes what the controller keeps.
+	theMap = "map[int]*main.object"
+	// starting outlasts the minute in which caulk expects that a program may yet open its ports.
+	starting = 70 * time.Second
+)
 
 func TestOnARealKubelet(t *testing.T) {
-	harness.Slow(t)
 	r := newRig(t)
 	if r == nil {
 		return
 	}
-	// They mostly wait, and t.Parallel would run only as many as there are cores.
-	together := func(tests map[string]func(*testing.T)) {
-		var running sync.WaitGroup
-		for name, test := range tests {
-			running.Go(func() { t.Run(name, test) })
-		}
-		running.Wait()
-	}
-	together(map[string]func(*testing.T){
-		"holders at 64 of 128 MiB":  r.holdersNearTheLimit(64, true),
+	together(t, map[string]func(*testing.T){
+		"--attach is suggested":     r.suggestAttach,
 		"holders at 96 of 128 MiB":  r.holdersNearTheLimit(96, true),
 		"holders at 112 of 128 MiB": r.holdersNearTheLimit(112, false),
-		"holders at 124 of 128 MiB": r.holdersNearTheLimit(124, false),
 	})
-	together(map[string]func(*testing.T){
-		"a Kubebuilder deployment is diagnosed":  r.diagnoseADeployment,
-		"a root program behind a shell is found": r.findBehindAShell,
-		"a local capture heeds the limit too":    localCaptureUnderALimit,
-		"an image that cannot be pulled":         r.missingImage,
-		"record attaches again after a restart":  r.recordAcrossARestart,
+	t.Run("a Kubebuilder deployment is diagnosed", r.diagnoseADeployment) // alone, so that its samples come on time
+	t.Run("at length", func(t *testing.T) {
+		harness.Slow(t)
+		together(t, map[string]func(*testing.T){
+			"holders at 64 of 128 MiB":            r.holdersNearTheLimit(64, true),
+			"holders at 124 of 128 MiB":           r.holdersNearTheLimit(124, false),
+			"a local capture heeds the limit too": localCaptureUnderALimit,
+		})
+		together(t, map[string]func(*testing.T){
+			"a root program behind a shell is found": r.findBehindAShell,
+			"an image that cannot be pulled":         r.missingImage,
+			"record attaches again after a restart":  r.recordAcrossARestart,
+		})
 	})
 	vm.Shell(t, "echo 1 >/proc/sys/kernel/yama/ptrace_scope")
-	together(map[string]func(*testing.T){
+	together(t, map[string]func(*testing.T){
 		"Yama is overcome in a privileged namespace":  r.yamaWhenPrivileged,
 		"Yama is explained in a restricted namespace": r.yamaWhenRestricted,
 	})
+}
+
+// together runs tests that mostly wait. t.Parallel would run only as many as there are cores.
+func together(t *testing.T, tests map[string]func(*testing.T)) {
+	var running sync.WaitGroup
+	for name, test := range tests {
+		running.Go(func() { t.Run(name, test) })
+	}
+	running.Wait()
 }
 
 func (r *rig) holdersNearTheLimit(mebibytes int, mustWork bool) func(*testing.T) {
@@ -79,6 +90,14 @@ func (r *rig) holdersNearTheLimit(mebibytes int, mustWork bool) func(*testing.T)
 	}
 }
 
+func (r *rig) suggestAttach(t *testing.T) {
+	pod := r.start(t, small(restricted, "no-pprof", distroless))
+	time.Sleep(time.Until(pod.Status.ContainerStatuses[0].State.Running.StartedAt.Add(starting)))
+	args := slices.DeleteFunc(r.attach("diagnose", pod, "--for", "0s"), func(arg string) bool { return arg == "--attach" })
+	r.expect(t, args, true, "Add --attach")
+	r.expectAdded(t, pod, 0)
+}
+
 func (r *rig) diagnoseADeployment(t *testing.T) {
 	pod := kubebuilderPod(restricted, "operator", distroless, "leak")
 	_, err := r.Admin.AppsV1().Deployments(restricted).Create(t.Context(), &appsv1.Deployment{ObjectMeta: pod.ObjectMeta, Spec: appsv1.DeploymentSpec{
@@ -89,13 +108,7 @@ func (r *rig) diagnoseADeployment(t *testing.T) {
 	args := r.attach("diagnose", pod, "--every", "5s")
 	args[1] = "deploy/operator"
 
-	plain := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--attach" })
-	eventually(t, "caulk suggests --attach", func() bool {
-		output, _ := r.caulk(t, append(plain, "--for", "0s")...)
-		return strings.Contains(output, "Add --attach")
-	})
-	r.expectAdded(t, pod, 0)
-	r.expect(t, append(args, "--for", "90s"), true, "as user 65532:0", "main.remember")
+	r.expect(t, append(args, "--for", "60s"), true, "as user 65532:0", "LEAK The Go heap grows", "Allocated in main.remember")
 	r.expectAdded(t, pod, 2) // The first guess at the group is wrong.
 	expectUnharmed(t, pod)
 }

@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -57,6 +58,7 @@ func (r *rig) start(t *testing.T, pod *corev1.Pod) *corev1.Pod {
 	pods := r.Admin.CoreV1().Pods(pod.Namespace)
 	pod, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
 	must(t, err)
+	t.Cleanup(func() { must(t, pods.Delete(context.Background(), pod.Name, metav1.DeleteOptions{})) })
 	eventually(t, pod.Name+" is ready", func() bool {
 		if pod = r.latest(t, pod); pod.Status.Phase != corev1.PodRunning {
 			return false

@@ -93,7 +93,8 @@ func StartNode(t testing.TB, programs string, images ...Image) *cluster.Cluster 
 	for _, port := range []int{kubeletPort, shellPort} {
 		network += fmt.Sprintf(",hostfwd=tcp:%s:%d-:%[2]d", guestAddress, port)
 	}
-	machine := harness.Start(t, parts.qemu, "-accel", "tcg", "-cpu", "qemu64", "-smp", "2", "-m", "2G", "-nodefaults", "-nographic", "-serial", "stdio", "-no-reboot",
+	// One processor leaves a core to the host. Two spin on each other's locks whenever the host is busy.
+	machine := harness.Start(t, parts.qemu, "-accel", "tcg", "-cpu", "qemu64", "-smp", "1", "-m", "2G", "-nodefaults", "-nographic", "-serial", "stdio", "-no-reboot",
 		"-netdev", network, "-device", "virtio-net-pci,netdev=net,romfile=", "-drive", "if=virtio,format=raw,cache=unsafe,file="+parts.disk(t, c, programs, append(images, pause)),
 		"-kernel", only(t, parts.kernel, "boot/vmlinuz-*"), "-initrd", parts.initramfs(t), "-append", "console=ttyS0 quiet panic=-1 mitigations=off init_on_alloc=0 no_timer_check clocksource=tsc tsc=reliable")
 	t.Cleanup(func() {

@@ -22,10 +22,7 @@ type object struct {
 	spec  [1000]byte
 }
 
-var (
-	seen    = map[int]*object{}
-	scratch []byte
-)
+var seen = map[int]*object{}
 
 //go:noinline
 func remember(count int) {
@@ -47,11 +44,11 @@ func main() {
 		_ = pprof.Lookup("heap").WriteTo(os.Stdout, 0)
 	}
 	if os.Args[1] == "leak" {
-		debug.SetGCPercent(10)
 		fmt.Println("ready")
-		for range time.Tick(200 * time.Millisecond) {
-			remember(40)
-			scratch = make([]byte, 100<<10)
+		// It goes by the clock, so that its pace is steady however little of the processor it gets.
+		for start := time.Now(); ; time.Sleep(2 * time.Second) {
+			remember(int(200*time.Since(start).Seconds()) - len(seen))
+			runtime.GC()
 		}
 	}
 	mebibytes, _ := strconv.Atoi(os.Args[2])
