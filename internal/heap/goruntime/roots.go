@@ -202,6 +202,7 @@ func (h *Heap) dropReachable(objects map[Object]string) {
 		level, next = next, level[:0]
 		for _, o := range level {
 			targets = h.AppendTargets(targets[:0], o)
+			next = slices.Grow(next, len(targets)) // at once, as in appendTargetsSlowly
 			for _, to := range targets {
 				visit(to)
 			}

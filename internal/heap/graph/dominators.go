@@ -10,18 +10,24 @@ type pairs []uint32
 func (p pairs) get(v Vertex) (first, second Vertex) { return Vertex(p[2*v]), Vertex(p[2*v+1]) }
 func (p pairs) set(v, first, second Vertex)         { p[2*v], p[2*v+1] = uint32(first), uint32(second) }
 
+// plant starts the forest of semidominators as the tree of the search.
+func plant(forest pairs, parents, semi []Vertex) {
+	for v, parent := range parents {
+		forest.set(Vertex(v), parent, semi[v])
+	}
+}
+
 // semidominators replaces each vertex's lowest referrer with the lowest vertex from which a path
 // leads to it through higher vertices only. For a vertex with one referrer, as most have, that is the referrer.
 //
 // The edges that lead down come highest target first. forest holds, for each vertex done, an ancestor and the
 // lowest semidominator on the way up to it.
-func semidominators(parents, semi []Vertex, downward iter.Seq[edge], forest pairs) {
-	w := Vertex(len(parents) - 1)
+func semidominators(semi []Vertex, downward iter.Seq[edge], forest pairs) {
 	for e := range downward {
-		for ; w > e.to(); w-- {
-			forest.set(w, parents[w], semi[w])
-		}
+		w := e.to()
+		parent, _ := forest.get(w)
 		semi[w] = min(semi[w], compress(forest, e.from(), w))
+		forest.set(w, parent, semi[w])
 	}
 }
 

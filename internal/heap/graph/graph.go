@@ -49,25 +49,32 @@ func Dominate[N ~uint32](g Graph[N], start N) *Tree[N] {
 }
 
 func dominate[N ~uint32](g Graph[N], start N, most limits) *Tree[N] {
+	release(g)
 	t := &Tree[N]{numbers: make([]Vertex, g.Len()), retainedHigh: map[Vertex]uint32{}}
 	extra := t.search(g, start)
-	t.release()
+	release(g)
 	// One array serves several steps in turn, since fresh memory costs more than any of them.
 	work := make([]uint32, 2*t.Len())
-	semidominators(t.parents, t.dominators, extra.batches(most.batch), work)
+	plant(work, t.parents, t.dominators)
+	// The parents make room for the batches.
+	packed := outlineOf(t.parents)
+	t.parents = nil
+	release(g)
+	semidominators(t.dominators, extra.batches(most.batch), work)
+	release(g)
+	t.parents = packed.parents()
 	immediateDominators(t.parents, t.dominators, work)
 	t.nodes, t.retained = work[:t.Len()], work[t.Len():]
 	t.weigh(g)
-	t.release()
 	t.others = t.keepReferrers(extra, most.kept)
-	t.release()
+	release(g)
 	return t
 }
 
 // release returns the last step's arrays to the system, before the next step asks for its own.
-func (t *Tree[N]) release() {
+func release[N ~uint32](g Graph[N]) {
 	const worthwhile = 1 << 20
-	if t.Len() > worthwhile {
+	if g.Len() > worthwhile {
 		debug.FreeOSMemory()
 	}
 }
@@ -94,7 +101,7 @@ func (t *Tree[N]) add(v Vertex, size uint64) {
 }
 
 // Len is the number of reachable nodes.
-func (t *Tree[N]) Len() int { return len(t.parents) }
+func (t *Tree[N]) Len() int { return len(t.dominators) }
 
 // Node returns the node that v numbers.
 func (t *Tree[N]) Node(v Vertex) N { return N(t.nodes[v]) }

@@ -243,7 +243,7 @@ func (a *analysis) isLink(c *candidate, heap *goruntime.Heap, o goruntime.Object
 // nobody owns the objects that no holder lists. Other owners index analysis.found, plus one.
 const nobody = 0
 
-// assign gives each vertex its owner, and counts each candidate's objects. It uses up tops.of.
+// assign gives each vertex its owner, and counts each candidate's objects.
 func (a *analysis) assign() {
 	var order []uint32
 	for i, c := range a.found {
@@ -253,17 +253,19 @@ func (a *analysis) assign() {
 	}
 	slices.SortFunc(order, func(x, y uint32) int { return int(a.found[x].at) - int(a.found[y].at) })
 
-	owners := a.tops.of
-	for v := graph.Vertex(1); int(v) < len(owners); v++ {
+	a.owners = newLabels(a.tree.Len())
+	for v := graph.Vertex(1); int(v) < a.tree.Len(); v++ {
+		var owner uint32
 		switch d := a.tree.Dominator(v); {
 		case len(order) > 0 && a.found[order[0]].at == v:
-			owners[v], order = order[0]+1, order[1:]
+			owner, order = order[0]+1, order[1:]
 		case d == graph.Start:
-			owners[v] = a.tops.all[owners[v]].owner
+			owner = a.tops.all[a.tops.of.at(v)].owner
 		default:
-			owners[v] = owners[d]
+			owner = a.owners.at(d)
 		}
-		if owner, o := owners[v], a.tree.Node(v); owner != nobody && o < a.objects {
+		a.owners.add(owner)
+		if o := a.tree.Node(v); owner != nobody && o < a.objects {
 			c := a.found[owner-1]
 			c.objects++
 			if a.isLink(c, a.heap, o) {
@@ -271,5 +273,4 @@ func (a *analysis) assign() {
 			}
 		}
 	}
-	a.owners = owners
 }

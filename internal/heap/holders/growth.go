@@ -43,7 +43,7 @@ func (a *analysis) measureGrowth(all []evidence.Holder, earlier *analysis) {
 		bytes[heir] += size
 		if o := earlier.tree.Node(graph.Vertex(v)); heir != nobody && size != 0 && a.isLink(a.found[heir-1], earlier.heap, o) {
 			links[heir]++
-			if now, ok := s.sameSlot(o); !ok || a.owners[now] != heir {
+			if now, ok := s.sameSlot(o); !ok || a.owners.at(now) != heir {
 				gone[heir]++
 			}
 		}
@@ -210,5 +210,5 @@ func (s *succession) heirOf(v graph.Vertex) (uint32, bool) {
 	if !ok || !s.kept.has(o) && !staysShared {
 		return nobody, false
 	}
-	return s.later.owners[now], true
+	return s.later.owners.at(now), true
 }

@@ -84,7 +84,7 @@ type analysis struct {
 	tops     *tops
 	found    []*candidate
 	// owners has, for each vertex, nobody or its candidate's index plus one.
-	owners []uint32
+	owners *labels
 	stores map[goruntime.StoreKind][]goruntime.Store
 }
 

@@ -45,10 +45,10 @@ func (a *analysis) surveyOrigins(known *catalog.Catalog, own []string) *origins 
 			buckets[sample.Bucket], frames = true, append(frames, sample.Stack...)
 		}
 		v, reached := a.tree.Vertex(sample.Object)
-		if !reached || a.owners[v] == nobody || len(sample.Stack) == 0 {
+		if !reached || a.owners.at(v) == nobody || len(sample.Stack) == 0 {
 			continue
 		}
-		i := a.owners[v] - 1
+		i := a.owners.at(v) - 1
 		if o.stacks[i] == nil {
 			o.stacks[i] = map[uint64]*allocations{}
 		}

@@ -28,21 +28,21 @@ type top struct {
 type tops struct {
 	all []top
 	// of indexes all, for each vertex, by the top that dominates it.
-	of []uint32
+	of *labels
 	// order has parents before their children.
 	order       []uint32
 	sharedBytes uint64
 }
 
 func (a *analysis) surveyTops() *tops {
-	ts := &tops{of: make([]uint32, a.tree.Len())}
+	ts := &tops{of: newLabels(a.tree.Len())}
 	for v := graph.Vertex(1); int(v) < a.tree.Len(); v++ {
 		if d := a.tree.Dominator(v); d != graph.Start {
-			ts.of[v] = ts.of[d]
+			ts.of.add(ts.of.at(d))
 			continue
 		}
-		ts.of[v] = uint32(len(ts.all))
-		ts.all = append(ts.all, top{vertex: v, parent: ts.of[v]})
+		ts.of.add(uint32(len(ts.all)))
+		ts.all = append(ts.all, top{vertex: v, parent: ts.of.at(v)})
 		if a.groupAt(v) == nil {
 			ts.sharedBytes += a.tree.Retained(v)
 		}
@@ -111,7 +111,7 @@ func (a *analysis) edgesBetween(ts *tops) (starts, targets []uint32) {
 		for i, t := range ts.all {
 			previous := uint32(i)
 			for v := range a.tree.Referrers(t.vertex) {
-				if from := ts.of[v]; v != graph.Start && from != previous {
+				if from := ts.of.at(v); v != graph.Start && from != previous {
 					visit(from, uint32(i))
 					previous = from
 				}
@@ -159,7 +159,7 @@ func (a *analysis) chooseAll() {
 		size   uint64
 	}
 	heavy, alike := a.heavyChildren(graph.Start), map[likeness]int{}
-	like := func(v graph.Vertex) likeness { return likeness{ts.all[ts.of[v]].parent, a.size(v)} }
+	like := func(v graph.Vertex) likeness { return likeness{ts.all[ts.of.at(v)].parent, a.size(v)} }
 	heavy = slices.DeleteFunc(heavy, func(v graph.Vertex) bool { return a.groupAt(v) == nil && a.tree.Retained(v) < a.sharedFloor })
 	for _, v := range heavy {
 		alike[like(v)]++
@@ -167,8 +167,8 @@ func (a *analysis) chooseAll() {
 	apart := make([]bool, len(ts.all))
 	heavy = slices.DeleteFunc(heavy, func(v graph.Vertex) bool {
 		// Several heavy elements of one size are gathered, as light ones are.
-		gathered := alike[like(v)] >= fewestAlike && a.trailTo(ts.of[v], nil).endsInElement()
-		apart[ts.of[v]] = !gathered
+		gathered := alike[like(v)] >= fewestAlike && a.trailTo(ts.of.at(v), nil).endsInElement()
+		apart[ts.of.at(v)] = !gathered
 		return gathered
 	})
 	broods := a.gather(apart)
@@ -178,10 +178,10 @@ func (a *analysis) chooseAll() {
 	}
 	routes := a.routes(targets)
 	for _, b := range broods {
-		a.found = append(a.found, a.siblings(b, a.trailTo(ts.of[b.hub], routes)))
+		a.found = append(a.found, a.siblings(b, a.trailTo(ts.of.at(b.hub), routes)))
 	}
 	for _, v := range heavy {
-		a.choose(a.trailTo(ts.of[v], routes), v, 0)
+		a.choose(a.trailTo(ts.of.at(v), routes), v, 0)
 	}
 }
 
