@@ -83,3 +83,13 @@ func TestTheCulpritOfGrowthIsTheKeeperOfTheHolderThatGrew(t *testing.T) {
 func TestWithNoProfilesAHolderThatGrewByMuchIsSuspect(t *testing.T) {
 	newProgram(2).mib(evidence.LiveHeap, line(10, 30)).held(collection(31_000, 30_000, 0)).diagnose(t).is(result.Suspect).causes("unbounded-growth keep")
 }
+
+// The first run's profiles did not show the leak, so it has no stacks whose absence could prove a fix.
+func TestALeakThatOnlyEntriesShowedIsNotFixedWhileTheHeapCouldHideIt(t *testing.T) {
+	const mibAMinute = 0.45
+	run := func(leak float64) *program {
+		return newProgram(8).heap(level(500), app+"load", "main.main").heap(line(500, leak), app+"get", reconcile).
+			mib(evidence.LiveHeap, line(1000, leak)).figure(evidence.Reconciles, line(100, 600)).aged(693 * time.Minute)
+	}
+	verifies(t, run(0).held(collection(322_500, 3225, 0)), run(mibAMinute), result.Unproven, result.NotShown)
+}

@@ -78,7 +78,7 @@ func (l *Site) heapPace(in *Run) (Pace, bool) {
 		return Pace{}, false
 	case l.Run == in:
 		return Pace{l.Slope, true}, true
-	case l.Spread || !in.HeapFollowed():
+	case l.Spread || l.Basis == Accrued || !in.HeapFollowed(): // Entries that accrue have no stacks to follow.
 		return whole, known
 	}
 	p := in.heaps.population(l.Run.matching(l.heap, in, in.heaps.tracks))
