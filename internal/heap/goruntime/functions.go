@@ -31,6 +31,7 @@ const (
 	funcDataLocals       = 1
 	funcDataStackObjects = 2
 	funcDataInlining     = 3
+	funcDataArgInfo      = 5
 	funcDataWrapped      = 7
 
 	inlinedCallSize = 16
@@ -171,6 +172,19 @@ func (f function) value(table uint32, pc uint64) int32 {
 			return value
 		}
 	}
+}
+
+// firstArgument returns the offset of the first among the arguments. It is not 0 if that is passed in
+// registers and others are not.
+func (f function) firstArgument() (offset uint64, ok bool) {
+	const firstOperator, startOfAggregate, deepest = 0xf0, 0xfe, 5
+	list := f.funcData(funcDataArgInfo)
+	for i := uint64(0); list != 0 && i < deepest; i++ {
+		if b := f.table.mem.byte(list + i); b != startOfAggregate {
+			return uint64(b), b < firstOperator
+		}
+	}
+	return 0, false
 }
 
 // A stackObject is a variable whose address is taken. It is live only if something points to it.

@@ -17,10 +17,19 @@ type Goroutine struct {
 	Frames []string
 	// FrameOf indexes Frames for each of the root's Pointers; -1 for one that is in no frame.
 	FrameOf []int32
+	// FirstArguments has an entry for each of Frames.
+	FirstArguments []Argument
 	// CreatedBy is the go statement.
 	CreatedBy evidence.Frame
 	// StackBytes is the size of the stack, which is not part of the heap.
 	StackBytes uint64
+}
+
+// An Argument is where a frame keeps one. It is zero if that is unknown, as it is between calls.
+type Argument struct {
+	Addr uint64
+	// OnStack is its first word, if that is a live pointer into the stack.
+	OnStack uint64
 }
 
 const noFrame = -1
@@ -92,6 +101,9 @@ type frameLayout struct {
 	size, argBytes uint64
 	locals, args   stackMap
 	objects        []stackObject
+	// first is the offset of the first argument, if hasFirst.
+	first    uint64
+	hasFirst bool
 	// mapped reports that locals and args are known.
 	mapped, outermost, assembly bool
 	// injected reports that a signal called this function, so that its caller was not at a call.
@@ -102,6 +114,10 @@ type frameLayout struct {
 type stackMap struct {
 	words uint64
 	bits  []byte
+}
+
+func (m stackMap) has(word uint64) bool {
+	return word/8 < uint64(len(m.bits)) && m.bits[word/8]>>(word%8)&1 != 0
 }
 
 // A placedObject is a stackObject in one goroutine's frame.
@@ -128,6 +144,7 @@ type stackScanner struct {
 	frameOf   []int32
 	objects   []placedObject
 	intoStack []uint64
+	arguments []Argument
 }
 
 func (s *stackScanner) scan(p position) (root Root, complete bool) {
@@ -137,7 +154,9 @@ func (s *stackScanner) scan(p position) (root Root, complete bool) {
 	field := func(offset uint64) uint64 { word, _ := h.Word(p.g + offset); return word }
 
 	g := &Goroutine{ID: field(l.G.ID), StackBytes: field(l.G.StackHigh) - field(l.G.StackLow)}
+	s.arguments = s.arguments[:0]
 	g.Frames, complete = s.unwind(p)
+	g.FirstArguments = slices.Clone(s.arguments)
 	for _, value := range p.registers {
 		s.guess(0, value, min(0, int32(len(g.Frames))-1))
 	}
@@ -189,12 +208,13 @@ func (s *stackScanner) unwind(p position) (names []string, complete bool) {
 		}
 		frame := int32(len(names))
 		top, args := frameAreas(sp, f.size)
-		names = append(names, f.name)
+		names, s.arguments = append(names, f.name), append(s.arguments, Argument{})
 		if betweenCalls || !f.mapped {
 			s.eachWord(sp, args+f.argBytes, frame, s.guess)
 		} else {
 			s.addMapped(top-f.locals.words*wordSize, f.locals.bits, frame)
 			s.addMapped(args, f.args.bits, frame)
+			s.arguments[frame] = s.firstArgument(f, args)
 			for _, object := range f.objects {
 				base := args
 				if object.offset < 0 {
@@ -209,6 +229,16 @@ func (s *stackScanner) unwind(p position) (names []string, complete bool) {
 		betweenCalls = f.injected || f.assembly && (betweenCalls || !f.mapped)
 		at = arch.caller(at, f.size, f.injected, s.word)
 	}
+}
+
+func (s *stackScanner) firstArgument(f *frameLayout, args uint64) (first Argument) {
+	if f.hasFirst {
+		first.Addr = args + f.first
+		if value := s.word(first.Addr); f.args.has(f.first/wordSize) && s.stack.Contains(value) {
+			first.OnStack = value
+		}
+	}
+	return first
 }
 
 func (s *stackScanner) layoutAt(pc uint64) *frameLayout {
@@ -229,6 +259,7 @@ func (s *stackScanner) layoutAt(pc uint64) *frameLayout {
 		outermost: f.flags()&flagTopFrame != 0, assembly: f.flags()&flagAssembly != 0,
 	}
 	layout.injected = isInjected(layout.name)
+	layout.first, layout.hasFirst = f.firstArgument()
 	index := int32(0)
 	if pc > f.entry {
 		index = max(0, f.pcData(pcDataStackMap, pc-1))

@@ -105,6 +105,18 @@ func TestTheHoldersOfAProgram(t *testing.T) {
 			}
 		}
 	})
+	t.Run("a method tells the type of its receiver, on the heap or on the stack", func(t *testing.T) {
+		for more, want := range map[uint64]string{
+			5: "*holders.pair in holders.(*pair).wait → .right map[int]*holders.pod",
+			6: ".right map[int]*holders.pod in holders.pair.waitAsCopy",
+			7: "map[int]*holders.pod in holders.pair.waitAsCopy",
+			8: ".left map[int]*holders.pod in holders.(*pair).wait",
+		} {
+			if got := strings.Join(theOne(t, before, withEntries(startEntries+more)).Path[1:], " → "); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		}
+	})
 	t.Run("a map that a goroutine is in the middle of is one holder", func(t *testing.T) {
 		for _, entries := range []uint64{startEntries + 2, startEntries + 3} {
 			if h := theOne(t, before, withEntries(entries)); h.RetainedBytes < entries*512 {

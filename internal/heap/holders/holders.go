@@ -78,11 +78,12 @@ type analysis struct {
 	// sharedFloor is the size from which shared objects are a holder together.
 	sharedFloor uint64
 	// heavy has a bit for each heavy vertex, and branches has the heavy children that weigh records.
-	heavy    []uint64
-	branches map[graph.Vertex][]graph.Vertex
-	types    *recogniser
-	tops     *tops
-	found    []*candidate
+	heavy     []uint64
+	branches  map[graph.Vertex][]graph.Vertex
+	types     *recogniser
+	receivers receivers
+	tops      *tops
+	found     []*candidate
 	// owners has, for each vertex, nobody or its candidate's index plus one.
 	owners *labels
 	stores map[goruntime.StoreKind][]goruntime.Store
@@ -117,7 +118,7 @@ func floorFor(reached uint64) uint64 { return max(reached/smallestPart, smallest
 
 // survey works out what every object retains, and what the shared ones hang from.
 func survey(heap *goruntime.Heap) (*analysis, error) {
-	a := &analysis{network: newNetwork(heap), types: newRecogniser(heap), stores: map[goruntime.StoreKind][]goruntime.Store{}}
+	a := &analysis{network: newNetwork(heap), types: newRecogniser(heap), receivers: receivers{heap: heap}, stores: map[goruntime.StoreKind][]goruntime.Store{}}
 	a.tree = graph.Dominate(a.network, a.start())
 	if err := heap.CheckReached(a.reached()); err != nil {
 		return nil, err

@@ -81,6 +81,36 @@ type lru struct {
 	order *list.List
 }
 
+// A pair has the layout of an array of pointers, so only its method tells its type.
+type pair struct {
+	left, right         map[int]*pod
+	least, middle, most *pod
+}
+
+//go:noinline
+func (p *pair) wait(parked chan<- bool) {
+	parked <- true
+	<-forever
+	runtime.KeepAlive(p)
+}
+
+// waitAsCopy has its receiver in registers, and so after the array among its arguments.
+//
+//go:noinline
+func (p pair) waitAsCopy(parked chan<- bool, before [2]map[int]*pod) {
+	parked <- true
+	<-forever
+	runtime.KeepAlive(len(p.right) + len(before[1]))
+}
+
+func startPairs(parked chan<- bool) {
+	go (&pair{right: pods(startEntries + 5)}).wait(parked)
+	go func() {
+		pair{right: pods(startEntries + 6)}.waitAsCopy(parked, [2]map[int]*pod{1: pods(startEntries + 7)})
+	}()
+	go func() { (&pair{left: pods(startEntries + 8)}).wait(parked) }()
+}
+
 type store struct{ items map[string]any }
 
 var (
@@ -95,6 +125,7 @@ var (
 	forever = make(chan bool)
 )
 
+//go:noinline
 func pods(n int) map[int]*pod {
 	all := map[int]*pod{}
 	for i := range n {
@@ -147,7 +178,10 @@ func runChild() {
 	steps, done := make(chan int), make(chan bool)
 	go (&controller{recent: map[string]*pod{}, byName: map[string]*pod{}}).run(steps, done)
 	fillGlobals(done)
-	_, _ = <-done, <-done
+	startPairs(done)
+	for range 5 {
+		<-done
+	}
 	steps <- startEntries
 	<-done
 	pooled.Put(first.via.moved)

@@ -30,7 +30,7 @@ type audit struct {
 // auditRecognition has the layout of every small struct tell its type, where a typed pointer tells it too.
 func auditRecognition(t *testing.T, heap *goruntime.Heap) audit {
 	t.Helper()
-	a, got := &analysis{network: newNetwork(heap), types: newRecogniser(heap)}, audit{wrong: map[string]int{}, wrongGuesses: map[string]int{}}
+	a, got := &analysis{network: newNetwork(heap), types: newRecogniser(heap), receivers: receivers{heap: heap}}, audit{wrong: map[string]int{}, wrongGuesses: map[string]int{}}
 	views, queue := map[goruntime.Object]view{}, []goruntime.Object{}
 	reach := func(o goruntime.Object, v view) {
 		if _, seen := views[o]; !seen && !a.isVague(v, o) && !a.isPart(v, o) {

@@ -182,7 +182,7 @@ func (s *search) leaveRoots(g *group, i int32, cost int) {
 		for j, p := range root.Pointers {
 			if v, open := s.isOpen(p.To); open && s.holds(root, j, collecting) {
 				left, to := s.leavePointer(root, j)
-				s.offerView(hop{from: i, at: v, view: to, holder: left.frame}, cost+fieldCost)
+				s.offerView(hop{from: i, at: v, view: to, holder: left.frame}, cost+stepCost(view{}, left.field, to))
 			}
 		}
 	}

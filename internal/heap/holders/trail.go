@@ -42,10 +42,11 @@ type step struct {
 }
 
 func (s step) String() string {
+	text := strings.TrimSpace(s.field + " " + s.name)
 	if s.frame != "" {
-		return s.name + " in " + shortName(s.frame)
+		text += " in " + shortName(s.frame)
 	}
-	return strings.TrimSpace(s.field + " " + s.name)
+	return text
 }
 
 func rootTrail(root graph.Vertex) trail { return trail{root: root, at: root} }
@@ -116,7 +117,8 @@ func (a *analysis) leaveObject(from view, o, target goruntime.Object) (e exit) {
 // triedPointers is how many of a group's pointers to one object are asked for its type.
 const triedPointers = 32
 
-// leaveRoot takes, of the pointers from a group to target, the one that tells its type best.
+// leaveRoot takes, of the pointers from a group to target, the one that tells its type best, and
+// then one that is a field.
 func (a *analysis) leaveRoot(g *group, target goruntime.Object) exit {
 	best, tried := exit{to: view{addr: a.heap.Addr(target)}}, 0
 	for _, root := range g.members {
@@ -126,10 +128,10 @@ func (a *analysis) leaveRoot(g *group, target goruntime.Object) exit {
 			}
 			s, to := a.leavePointer(root, i)
 			to = a.identify(to, target, a.holdingFunctions(root, i)...)
-			if tried++; tried == 1 || to.doubt() < best.to.doubt() {
+			if tried++; tried == 1 || to.doubt() < best.to.doubt() || to.doubt() == best.to.doubt() && best.field == "" && s.field != "" {
 				best = exit{s, link{root.Addr + p.Offset, p.Value}, to}
 			}
-			if to.doubt() == 0 || tried == triedPointers {
+			if best.to.doubt() == 0 && best.field != "" || tried == triedPointers {
 				return best
 			}
 		}
@@ -153,7 +155,7 @@ func (a *analysis) leavePointer(root goruntime.Root, i int) (s step, to view) {
 		return a.leaveGlobal(root, p, to)
 	}
 	if root.Goroutine != nil && root.Goroutine.FrameOf[i] >= 0 {
-		s.frame = root.Goroutine.Frames[root.Goroutine.FrameOf[i]]
+		return a.leaveStack(root.Goroutine, root.Goroutine.FrameOf[i], p, to)
 	}
 	return s, to
 }

@@ -1,0 +1,90 @@
+package holders
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/caulk-dev/caulk/internal/heap/goruntime"
+)
+
+// A stripped program does not describe its functions' variables, but a method's name gives the type
+// of its receiver, and the tables for tracebacks give its place in the frame.
+
+// A receiver is the struct that a method is declared on. Its t is nil if that is unknown.
+type receiver struct {
+	t         *goruntime.Type
+	byPointer bool
+}
+
+// receivers finds the receivers of methods by their names.
+type receivers struct {
+	heap *goruntime.Heap
+	// structs has nil for a name that several have, as the types inside functions can.
+	structs  map[[2]string]*goruntime.Type
+	ofMethod map[string]receiver
+}
+
+var (
+	// methodName leaves out generic methods, whose arguments differ.
+	methodName = regexp.MustCompile(`^((?:.*/)?[^./]+)\.(?:\(\*(\w+)\)|(\w+))\.(\w+)$`)
+	// closureName is what follows a function's name in that of a closure.
+	closureName = regexp.MustCompile(`^(func|gowrap|deferwrap)?\d+$`)
+)
+
+func (r *receivers) of(function string) receiver {
+	if r.structs == nil {
+		r.structs, r.ofMethod = map[[2]string]*goruntime.Type{}, map[string]receiver{}
+		for t := range r.heap.Structs {
+			_, name, _ := strings.Cut(t.Name, ".")
+			key := [2]string{t.PkgPath, name}
+			if _, taken := r.structs[key]; taken {
+				t = nil
+			}
+			r.structs[key] = t
+		}
+	}
+	found, known := r.ofMethod[function]
+	if !known {
+		if m := methodName.FindStringSubmatch(function); m != nil && !closureName.MatchString(m[4]) {
+			if pkg, err := url.PathUnescape(m[1]); err == nil {
+				found = receiver{r.structs[[2]string{pkg, m[2] + m[3]}], m[2] != ""}
+			}
+		}
+		r.ofMethod[function] = found
+	}
+	return found
+}
+
+// leaveStack reads a goroutine's pointer, which was seen with no type, as a receiver or as a field of
+// one that lies on the stack.
+func (a *analysis) leaveStack(g *goruntime.Goroutine, frame int32, p goruntime.Pointer, seen view) (step, view) {
+	for i, first := range slices.Backward(g.FirstArguments[:frame+1]) {
+		if first.Addr == 0 || i != int(frame) && first.OnStack == 0 {
+			continue
+		}
+		r, start := a.receivers.of(g.Frames[i]), first.Addr
+		if r.byPointer {
+			start = first.OnStack
+		}
+		switch {
+		case r.t == nil:
+		case r.byPointer && p.Offset == first.Addr && seen.name == "":
+			if to := a.pointerTo(r.t, "*"+r.t.Name, p); !a.isPart(to, p.To) {
+				return step{frame: g.Frames[i]}, to
+			}
+		case start != 0 && p.Offset-start < r.t.Size:
+			s, addr := step{frame: g.Frames[i], owner: r.t, offset: p.Offset - start}, p.Offset
+			if !r.byPointer { // The frame may have only its pointers, and not a slice's length or an interface's type.
+				addr = 0
+			}
+			var to view
+			if s.field, to = a.inValue(r.t, s.offset, addr, p); addr == 0 && to.layout == nil && seen.layout != nil {
+				to = seen
+			}
+			return s, to
+		}
+	}
+	return step{frame: g.Frames[frame]}, seen
+}
