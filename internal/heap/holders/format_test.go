@@ -1,8 +1,9 @@
 package holders
 
 import (
+	"bytes"
 	"compress/gzip"
-	"io"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,27 +12,25 @@ import (
 	"github.com/caulk-dev/caulk/internal/heap/snapshot"
 )
 
+func gunzip(t *testing.T, name string) string {
+	t.Helper()
+	var data bytes.Buffer
+	path := filepath.Join(t.TempDir(), "snapshot")
+	packed, unread := os.ReadFile(name)
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	if err == nil {
+		_, err = data.ReadFrom(unpacked)
+	}
+	if err := errors.Join(unread, err, os.WriteFile(path, data.Bytes(), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 // The file is the first release's snapshot of a stripped program with 500 entries in a global map.
 // The sizes are those that that release gave.
 func TestASnapshotOfTheFirstReleaseStillOpens(t *testing.T) {
-	packed, err := os.Open("testdata/format1.snapshot.gz")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer packed.Close()
-	unpacked, err := gzip.NewReader(packed)
-	if err != nil {
-		t.Fatal(err)
-	}
-	data, err := io.ReadAll(unpacked)
-	if err != nil {
-		t.Fatal(err)
-	}
-	path := filepath.Join(t.TempDir(), "snapshot")
-	if err := os.WriteFile(path, data, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	snap, err := snapshot.Open(path)
+	snap, err := snapshot.Open(gunzip(t, "testdata/format1.snapshot.gz"))
 	if err != nil {
 		t.Fatal(err)
 	}

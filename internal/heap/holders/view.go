@@ -282,7 +282,8 @@ func (a *analysis) isSlice(addr uint64, p goruntime.Pointer) bool {
 // tinyBlock is the object in which the runtime packs the smallest values.
 const tinyBlock = 16
 
-// fits reports whether an interface that holds a t could have p as its data word.
+// fits reports whether an interface that holds a t could have p as its data word. On a stack, the
+// word before a pointer can be a type that some other variable left there.
 func (a *analysis) fits(t *goruntime.Type, p goruntime.Pointer) bool {
 	switch size := a.heap.Size(p.To); {
 	case t.Kind == reflect.Pointer && t.Elem() != nil:
@@ -292,7 +293,8 @@ func (a *analysis) fits(t *goruntime.Type, p goruntime.Pointer) bool {
 	case size >= max(2*t.Size, 2*tinyBlock) || a.heap.HasPointers(p.To) != (t.PtrBytes > 0):
 		return false // a value is copied into an object of its own
 	}
-	return p.Value+t.Size <= a.heap.Addr(p.To)+a.heap.Size(p.To) && (t.PtrBytes == 0 || a.heap.HasPointers(p.To))
+	_, ok := a.types.pointsTo(t, p.Value, 1, 1, 1)
+	return ok
 }
 
 // byLayout makes what it can of the object itself.
