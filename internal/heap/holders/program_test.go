@@ -83,8 +83,8 @@ type lru struct {
 
 // A pair has the layout of an array of pointers, so only its method tells its type.
 type pair struct {
-	left, right         map[int]*pod
-	least, middle, most *pod
+	left, right map[int]*pod
+	_, _, _     *pod // too many fields for the compiler to split it into variables
 }
 
 //go:noinline
