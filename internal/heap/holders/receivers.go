@@ -57,9 +57,9 @@ func (r *receivers) of(function string) receiver {
 	return found
 }
 
-// leaveStack reads a goroutine's pointer, which was seen with no type, as a receiver or as a field of
-// one that lies on the stack.
-func (a *analysis) leaveStack(g *goruntime.Goroutine, frame int32, p goruntime.Pointer, seen view) (step, view) {
+// leaveStack reads a goroutine's pointer as a receiver, or as a field of one that lies on the stack, if it is either.
+func (a *analysis) leaveStack(g *goruntime.Goroutine, frame int32, p goruntime.Pointer) (step, view) {
+	seen := a.onStack(p)
 	for i, first := range slices.Backward(g.FirstArguments[:frame+1]) {
 		if first.Addr == 0 || i != int(frame) && first.OnStack == 0 {
 			continue
@@ -70,7 +70,7 @@ func (a *analysis) leaveStack(g *goruntime.Goroutine, frame int32, p goruntime.P
 		}
 		switch {
 		case r.t == nil:
-		case r.byPointer && p.Offset == first.Addr && seen.name == "":
+		case r.byPointer && p.Offset == first.Addr && (seen.name == "" || seen.guessed):
 			if to := a.pointerTo(r.t, "*"+r.t.Name, p); !a.isPart(to, p.To) {
 				return step{frame: g.Frames[i]}, to
 			}
@@ -87,4 +87,26 @@ func (a *analysis) leaveStack(g *goruntime.Goroutine, frame int32, p goruntime.P
 		}
 	}
 	return step{frame: g.Frames[frame]}, seen
+}
+
+// onStack is untyped for a pointer in a frame. A type in the word before it may have been left there
+// by another variable, so it is only a guess unless the object bears it out.
+func (a *analysis) onStack(p goruntime.Pointer) view {
+	boxed, plain := a.untyped(p.Offset, p), a.byLayout(p.Offset, p)
+	switch {
+	case boxed.name == plain.name || plain.layout != nil || plain.role == asClosure:
+		return plain
+	case boxed.role != asValue || boxed.layout == nil:
+		boxed.guessed = true
+		return boxed
+	case !a.fills(boxed.layout, p):
+		return plain
+	}
+	t, sure := a.types.recognise(p.To)
+	if sure && t != boxed.layout {
+		return plain
+	}
+	proofs, _ := a.types.conforms(boxed.layout, p.Value, checkedLevels)
+	boxed.guessed = !sure && proofs == 0
+	return boxed
 }

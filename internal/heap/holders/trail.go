@@ -150,12 +150,12 @@ func (a *analysis) holdingFunctions(root goruntime.Root, i int) []string {
 
 func (a *analysis) leavePointer(root goruntime.Root, i int) (s step, to view) {
 	p := root.Pointers[i]
+	if root.Goroutine != nil && root.Goroutine.FrameOf[i] >= 0 {
+		return a.leaveStack(root.Goroutine, root.Goroutine.FrameOf[i], p)
+	}
 	to = a.untyped(root.Addr+p.Offset, p)
 	if root.Kind == goruntime.RootGlobal {
 		return a.leaveGlobal(root, p, to)
-	}
-	if root.Goroutine != nil && root.Goroutine.FrameOf[i] >= 0 {
-		return a.leaveStack(root.Goroutine, root.Goroutine.FrameOf[i], p, to)
 	}
 	return s, to
 }

@@ -261,7 +261,7 @@ func (a *analysis) boxed(t *goruntime.Type, addr uint64, p goruntime.Pointer) vi
 // untyped reads a pointer of unknown type, which may be the data word of an interface.
 func (a *analysis) untyped(addr uint64, p goruntime.Pointer) view {
 	if addr >= wordSize && !a.isSlice(addr, p) {
-		if t := a.heap.DynamicType(nil, addr-wordSize); t != nil && a.fits(t, p) {
+		if t := a.heap.DynamicType(nil, addr-wordSize); t != nil && a.fits(t, addr, p) {
 			return a.boxed(t, addr, p)
 		}
 	}
@@ -282,14 +282,14 @@ func (a *analysis) isSlice(addr uint64, p goruntime.Pointer) bool {
 // tinyBlock is the object in which the runtime packs the smallest values.
 const tinyBlock = 16
 
-// fits reports whether an interface that holds a t could have p as its data word. On a stack, the
-// word before a pointer can be a type that some other variable left there.
-func (a *analysis) fits(t *goruntime.Type, p goruntime.Pointer) bool {
+// fits reports whether an interface that holds a t could have p, at addr, as its data word.
+func (a *analysis) fits(t *goruntime.Type, addr uint64, p goruntime.Pointer) bool {
 	switch size := a.heap.Size(p.To); {
 	case t.Kind == reflect.Pointer && t.Elem() != nil:
 		t = t.Elem()
 	case t.Direct:
-		return true
+		_, ok := a.types.conforms(t, addr, 1)
+		return ok
 	case size >= max(2*t.Size, 2*tinyBlock) || a.heap.HasPointers(p.To) != (t.PtrBytes > 0):
 		return false // a value is copied into an object of its own
 	}
