@@ -2,6 +2,7 @@ package diagnose_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,6 +58,13 @@ func TestARunThatIsTooShortIsToldHowLongToRecord(t *testing.T) {
 	strict := working("remember", 0, 600)
 	strict.opts.Tolerate = units.MiB
 	verifies(t, working("remember", 4, 600), strict, result.Unproven, result.NotShown)
+}
+
+func TestALeakThatCouldHideInTheFirstRunIsNotCalledOldOrNew(t *testing.T) {
+	brief := working("remember", 0, 10).every(time.Second)
+	if v := verifies(t, brief, working("remember", 4, 600), result.NotFixed, result.StillThere); !strings.Contains(v.Summary, "cannot rule it out") {
+		t.Error(v.Summary)
+	}
 }
 
 func TestALeakIsFollowedThroughARenameButAnotherIsNew(t *testing.T) {

@@ -70,6 +70,8 @@ func (p prover) summary() string {
 	switch which := cmp.Or(when(len(p.Checks) > 1, "A leak"), "The leak"); {
 	case c.Status == result.New:
 		return "The second run has a leak that the first lacks" + when(is != "", ", of "+is) + "."
+	case c.Run == p.After.Run && c.Run != p.Before.Run:
+		return "The second run has a leak" + when(is != "", ", of "+is) + ". The first does not show it, but cannot rule it out."
 	case c.Faster:
 		return which + " is faster" + change + "."
 	case c.Status == result.StillThere:
