@@ -2,6 +2,7 @@ package diagnose_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -125,4 +126,19 @@ func TestHistorySaysWhetherAndProfilesSayWho(t *testing.T) {
 	with(healthy(8), growing).is(result.Leak)
 	with(leaky(8), flat).is(result.NoLeak).says("has not lasted").causes()
 	with(leaky(8), &evidence.Evidence{History: &evidence.History{Evidence: runsOf()}}).is(result.Leak)
+}
+
+func TestProfilesOfAnyAgeKeepTheImageThatAHistoryNames(t *testing.T) {
+	const old = "older than any run of this build"
+	for hours, isOld := range map[int]bool{-50: true, 50: true, 150: false, 199: false} {
+		p := leaky(8)
+		for _, s := range p.life.Snapshots {
+			s.Time = s.Time.Add(time.Duration(hours) * time.Hour)
+		}
+		p.given = *historyOf(ran("a", "v1", 0, 99, level(100)), ran("b", "v2", 100, 199, line(100, 2)))
+		r := p.diagnose(t).is(result.Leak).says("began with image v2")
+		if told := strings.Contains(strings.Join(r.Caveats, " "), old); told != isOld {
+			t.Errorf("profiles of hour %d: the caveats are %q", hours, r.Caveats)
+		}
+	}
 }

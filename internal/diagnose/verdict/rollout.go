@@ -11,7 +11,10 @@ import (
 // Rollout names the image that brought a claim's growth: the first that has it from its start, after one
 // that ran for long enough to have shown it, and did not. It is nil if there is none.
 func (c *Claim) Rollout() *result.Rollout {
-	build := func(ago int) Runs { return c.Run.Peers.Where(func(r *Run) bool { return r.BuildsAgo == ago }) }
+	// Profiles name no image, and may be of any time.
+	build := func(ago int) Runs {
+		return c.Run.Peers.Where(func(r *Run) bool { return r.BuildsAgo == ago && r.Build.Image != "" })
+	}
 	figure := func(r *Run) measure.Trend { return r.Trend(c.Figure.Quantity) }
 	pace := c.Figure.Slope.Value
 	keepsUp := func(r *Run) bool { return r.Climbs() && figure(r).Slope.Value >= pace/4 }
@@ -20,6 +23,9 @@ func (c *Claim) Rollout() *result.Rollout {
 		first++
 	}
 	culprit, before := build(first), build(first+1)
+	if len(culprit) == 0 {
+		return nil
+	}
 	start := slices.MinFunc(culprit, func(a, b *Run) int { return a.From.Compare(b.From) })
 	fromStart := func(r *Run) bool {
 		t := figure(r)
@@ -28,7 +34,7 @@ func (c *Claim) Rollout() *result.Rollout {
 	wasLevel := func(r *Run) bool {
 		return r.Mature() && figure(r).Shape.Settled() && figure(r).Hidden < pace/2 && r.From.Before(start.From)
 	}
-	if !slices.ContainsFunc(culprit, fromStart) || !slices.ContainsFunc(before, wasLevel) || start.Build.Image == "" || before[0].Build.Image == "" {
+	if !slices.ContainsFunc(culprit, fromStart) || !slices.ContainsFunc(before, wasLevel) {
 		return nil
 	}
 	return &result.Rollout{Image: start.Build.Image, PreviousImage: before[0].Build.Image, At: cmp.Or(start.Started, start.From)}

@@ -195,6 +195,10 @@ func (t teller) history() string {
 	case r == look && r.Source == t.Evidence:
 		return "In the history, " + sketch(past[0]) + "."
 	case r == look:
+	case t.Grows() && !look.To.IsZero() && !slices.ContainsFunc(past, func(other *verdict.Run) bool {
+		return other.BuildsAgo == r.BuildsAgo && !other.From.After(look.To)
+	}):
+		return "The closer look is older than any run of this build in the history, so what it shows may not be this growth."
 	case t.Grows() && borrowed:
 		return "The history shows the growth. The cause is what is largest in the profiles, which do not show it growing."
 	case t.Grows() && look.Followed() && !look.Climbs():
