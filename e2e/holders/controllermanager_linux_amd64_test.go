@@ -41,26 +41,27 @@ func addConfigMaps(t *testing.T, c *cluster.Cluster) {
 	}
 }
 
-// checkPaths wants a field's name in most of the steps that leave an object. A path's first step leaves
-// its root by a variable, and a stripped program has no names for those.
+// checkPaths wants a field's name in most steps.
 func checkPaths(t *testing.T, got answer) {
 	t.Helper()
-	var steps, named, variables int
+	var steps, named, guessed int
 	for _, h := range got.Holders {
-		for i, step := range h.Path[1:] {
-			if steps++; fieldName.MatchString(step) {
-				named++
-			} else if i == 0 {
-				variables++
+		for _, step := range h.Path[1:] {
+			if steps++; !fieldName.MatchString(step) {
+				continue
+			}
+			named++
+			if field, _, _ := strings.Cut(step, " "); strings.Contains(field, "?") {
+				guessed++
 			}
 		}
 		if strings.Contains(h.route(), "sync.Pool →") && h.Retained > got.Reached/20 {
 			t.Errorf("a large holder is reached through a pool: %s", h.route())
 		}
 	}
-	t.Logf("%d of %d steps have a field's name, and %d are roots' variables:\n%s", named, steps, variables, got)
-	if float64(named) < 0.8*float64(steps-variables) {
-		t.Error("that is under 80% of the other steps")
+	t.Logf("%d of %d steps have a field's name, of which %d are guesses:\n%s", named, steps, guessed, got)
+	if float64(named) < 0.8*float64(steps) {
+		t.Error("that is under 80%")
 	}
 }
 

@@ -117,6 +117,17 @@ func TestTheHoldersOfAProgram(t *testing.T) {
 			}
 		}
 	})
+	t.Run("a field that was split off its receiver is a guess, made only if nothing else could be it", func(t *testing.T) {
+		for more, want := range map[uint64]string{
+			9:  ".pods? map[int]*holders.pod in holders.handle.wait",
+			10: "map[int]*holders.pod in holders.handle.wait",
+			11: "map[int]*holders.pod in holders.handle.wait",
+		} {
+			if got := strings.Join(theOne(t, before, withEntries(startEntries+more)).Path[1:], " → "); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		}
+	})
 	t.Run("a map that a goroutine is in the middle of is one holder", func(t *testing.T) {
 		for _, entries := range []uint64{startEntries + 2, startEntries + 3} {
 			if h := theOne(t, before, withEntries(entries)); h.RetainedBytes < entries*512 {

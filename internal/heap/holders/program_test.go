@@ -103,7 +103,22 @@ func (p pair) waitAsCopy(parked chan<- bool, before [2]map[int]*pod) {
 	runtime.KeepAlive(len(p.right) + len(before[1]))
 }
 
+// A handle is so small that the compiler splits it into variables.
+type handle struct {
+	name string
+	pods map[int]*pod
+}
+
+//go:noinline
+func (h handle) wait(parked chan<- bool, other map[int]*pod) {
+	parked <- true
+	<-forever
+	runtime.KeepAlive(len(h.pods) + len(other))
+}
+
 func startPairs(parked chan<- bool) {
+	go func() { handle{pods: pods(startEntries + 9)}.wait(parked, nil) }()
+	go func() { handle{pods: pods(startEntries + 10)}.wait(parked, pods(startEntries+11)) }()
 	go (&pair{right: pods(startEntries + 5)}).wait(parked)
 	go func() {
 		pair{right: pods(startEntries + 6)}.waitAsCopy(parked, [2]map[int]*pod{1: pods(startEntries + 7)})
@@ -179,7 +194,7 @@ func runChild() {
 	go (&controller{recent: map[string]*pod{}, byName: map[string]*pod{}}).run(steps, done)
 	fillGlobals(done)
 	startPairs(done)
-	for range 5 {
+	for range 7 {
 		<-done
 	}
 	steps <- startEntries
@@ -192,5 +207,5 @@ func runChild() {
 		<-done
 		fmt.Println("ready")
 	}
-	_, _ = fmt.Fprintln(io.Discard, cache, allStores, second, pooled.Get())
+	_, _ = fmt.Fprintln(io.Discard, cache, allStores, second, pooled.Get(), handle{})
 }

@@ -89,6 +89,34 @@ func (a *analysis) leaveStack(g *goruntime.Goroutine, frame int32, p goruntime.P
 	return step{frame: g.Frames[frame]}, seen
 }
 
+// guessField names the field that a goroutine's pointer is likely to be, or returns "". The compiler splits
+// a small receiver that is passed by value into variables, so only a type can tell: one field alone must
+// have it, and the frame must hold no other object of it.
+func (a *analysis) guessField(root goruntime.Root, i int, seen view) string {
+	g := root.Goroutine
+	if g == nil || g.FrameOf[i] < 0 || seen.doubt() > 0 {
+		return ""
+	}
+	frame := g.FrameOf[i]
+	r := a.receivers.of(g.Frames[frame])
+	if r.t == nil || r.byPointer {
+		return ""
+	}
+	alike := slices.DeleteFunc(slices.Clone(r.t.Fields()), func(f goruntime.Field) bool { return f.Type == nil || f.Type.Name != seen.name })
+	if len(alike) != 1 {
+		return ""
+	}
+	for j, p := range root.Pointers {
+		if g.FrameOf[j] != frame || p.To == root.Pointers[i].To {
+			continue
+		}
+		if _, other := a.leaveStack(g, frame, p); a.identify(other, p.To).name == seen.name {
+			return ""
+		}
+	}
+	return "." + alike[0].Name + guessMark
+}
+
 // onStack is untyped for a pointer in a frame. A type in the word before it may have been left there
 // by another variable, so it is only a guess unless the object bears it out.
 func (a *analysis) onStack(p goruntime.Pointer) view {

@@ -1,6 +1,7 @@
 package holders
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -120,7 +121,8 @@ const triedPointers = 32
 // leaveRoot takes, of the pointers from a group to target, the one that tells its type best, and
 // then one that is a field.
 func (a *analysis) leaveRoot(g *group, target goruntime.Object) exit {
-	best, tried := exit{to: view{addr: a.heap.Addr(target)}}, 0
+	best, tried, guess := exit{to: view{addr: a.heap.Addr(target)}}, 0, ""
+members:
 	for _, root := range g.members {
 		for i, p := range slices.Backward(root.Pointers) { // a goroutine's outermost frame first
 			if p.To != target {
@@ -129,13 +131,14 @@ func (a *analysis) leaveRoot(g *group, target goruntime.Object) exit {
 			s, to := a.leavePointer(root, i)
 			to = a.identify(to, target, a.holdingFunctions(root, i)...)
 			if tried++; tried == 1 || to.doubt() < best.to.doubt() || to.doubt() == best.to.doubt() && best.field == "" && s.field != "" {
-				best = exit{s, link{root.Addr + p.Offset, p.Value}, to}
+				best, guess = exit{s, link{root.Addr + p.Offset, p.Value}, to}, a.guessField(root, i, to)
 			}
 			if best.to.doubt() == 0 && best.field != "" || tried == triedPointers {
-				return best
+				break members
 			}
 		}
 	}
+	best.field = cmp.Or(best.field, guess)
 	return best
 }
 

@@ -44,7 +44,7 @@ type view struct {
 	guessed bool
 }
 
-// guessMark follows the name of a type that is not sure.
+// guessMark follows the name of a type or a field that is not sure.
 const guessMark = "?"
 
 // marked is the name as it is shown.
