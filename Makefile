@@ -15,14 +15,14 @@ each = status=0; for module in $(1); do \
 build:
 	go build -trimpath -o bin/caulk ./cmd/caulk
 
-# Run the tests that need only Go.
+# Run the tests that need only Go. Tests leave vet to `make vet`, since their own would analyse each dependency again.
 test:
-	@$(call each,$(filter-out e2e,$(MODULES)),go test $(PACKAGES))
+	@$(call each,$(filter-out e2e,$(MODULES)),go test -vet=off $(PACKAGES))
 
 # Run the tests that need live programs or servers. The emulated node comes last and alone, since it takes a whole core.
 e2e:
-	cd e2e && go test -count=1 -timeout 25m -skip Kubelet$$ ./...
-	cd e2e && go test -count=1 -timeout 25m -run Kubelet$$ ./attach
+	cd e2e && go test -vet=off -count=1 -timeout 25m -skip Kubelet$$ ./...
+	cd e2e && go test -vet=off -count=1 -timeout 25m -run Kubelet$$ ./attach
 
 # Run the longest tests, which CI leaves out: more on the emulated machines, and the whole lab from its memory alone.
 e2e-slow:
