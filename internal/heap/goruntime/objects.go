@@ -5,8 +5,10 @@ import (
 	"slices"
 )
 
-// An Object numbers a slot of the heap, from 0 to Heap.Len, in order of address. Free slots have
-// numbers too, but no pointer leads to one. The tiny allocator's 16-byte blocks are one object each.
+// An Object numbers a slot of the heap, from 0 to Heap.Len: first those that can hold pointers, in order
+// of address, and then the others. So a traversal tells a leaf by its number, and reads only a small part of
+// each index. Free slots have numbers too, but no pointer leads to one. The tiny allocator's 16-byte blocks
+// are one object each.
 type Object uint32
 
 // A Pointer is a word that points into an object.
@@ -48,8 +50,7 @@ type brief struct {
 	// end is the Object after the span's last.
 	end Object
 	// slotSize is 0 if it does not fit.
-	slotSize uint16
-	shape    shape
+	slotSize uint32
 }
 
 // A page is all that it takes to turn an address into an Object.
@@ -73,6 +74,8 @@ const (
 type slotIndex struct {
 	spans  []span
 	briefs []brief
+	// firstPlain is the lowest object that can hold no pointers.
+	firstPlain Object
 	// hints has the span of every 64th object.
 	hints []uint32
 	// arenas has, for each arena from firstArena on, where its entries start in pages.
@@ -164,7 +167,7 @@ func (h *Heap) Find(addr uint64) (Object, bool) {
 }
 
 // HasPointers reports whether the object can hold pointers. The contents of the others are not captured.
-func (h *Heap) HasPointers(o Object) bool { return h.briefs[h.spanIndex(o)].shape != shapePlain }
+func (h *Heap) HasPointers(o Object) bool { return o < h.firstPlain }
 
 // Word reads 8 bytes of a global, a stack or an object that can hold pointers.
 func (h *Heap) Word(addr uint64) (uint64, bool) {
@@ -184,11 +187,10 @@ func (h *Heap) Word(addr uint64) (uint64, bool) {
 // and o itself included. A free slot has none. It is the fast way to traverse, and allocates only
 // to grow dst.
 func (h *Heap) AppendTargets(dst []Object, o Object) []Object {
-	index := h.spanIndex(o)
-	if h.briefs[index].shape == shapePlain || h.free[o/64]>>(o%64)&1 != 0 {
+	if o >= h.firstPlain || h.free[o/64]>>(o%64)&1 != 0 {
 		return dst
 	}
-	s := &h.spans[index]
+	s := h.spanOf(o)
 	if s.shape != shapeBitmap || s.hasOpaque {
 		return h.appendTargetsSlowly(dst, s, o)
 	}
@@ -211,17 +213,24 @@ func (h *Heap) AppendTargets(dst []Object, o Object) []Object {
 //
 //go:noinline
 func (h *Heap) Warm(objects []Object) (loaded byte) {
-	var indexes [256]uint32
-	objects = objects[:min(len(objects), len(indexes))]
-	last := Object(h.Len() - 1)
-	for i, o := range objects {
-		indexes[i] = h.spanIndex(min(o, last))
+	var wanted [256]struct {
+		object Object
+		span   *span
 	}
-	for i, o := range objects {
-		if h.briefs[indexes[i]].shape == shapeBitmap && o <= last {
-			s := &h.spans[indexes[i]]
-			offset := uint64(o-s.first) * s.slotSize
-			loaded |= s.data[offset] | s.data[s.layout+offset/wordSize/8] | byte(h.free[o/64])
+	n := 0
+	for _, o := range objects[:min(len(objects), len(wanted))] {
+		if o < h.firstPlain {
+			wanted[n].object, wanted[n].span, n = o, h.spanOf(o), n+1
+		}
+	}
+	for _, w := range wanted[:n] {
+		loaded |= byte(w.span.first) | byte(h.free[w.object/64])
+	}
+	for _, w := range wanted[:n] {
+		if s := w.span; s.shape == shapeBitmap {
+			offset := uint64(w.object-s.first) * s.slotSize
+			// A copied span need not start a cache line, so even a small object may lie in two.
+			loaded |= s.data[offset] | s.data[offset+s.slotSize-1] | s.data[s.layout+offset/wordSize/8]
 		}
 	}
 	return loaded

@@ -22,7 +22,7 @@ func TestEveryAddressMapsToItsSlotAndBack(t *testing.T) {
 			spans, next = append(spans, s), s.start+size
 		}
 		h := &Heap{}
-		if err := h.build(spans); err != nil {
+		if err := h.build(spans, between(spans[0].start, next)); err != nil {
 			t.Fatal(err)
 		}
 		for i := range spans {

@@ -5,15 +5,18 @@ import (
 	"errors"
 	"math"
 	"slices"
+
+	"github.com/caulk-dev/caulk/internal/heap/snapshot"
 )
 
 // A listedSpan is where a span's record is in its table.
 type listedSpan struct {
-	start uint64
+	snapshot.Range
 	index int
+	plain bool
 }
 
-// decodeSpans numbers the slots in order of address. It reads the table twice, so as not to hold it.
+// decodeSpans numbers the slots. It reads the table twice, so as not to hold it.
 func (h *Heap) decodeSpans() error {
 	var order []listedSpan
 	for w := h.snap.Words(tableSpans); w.More(); {
@@ -21,15 +24,24 @@ func (h *Heap) decodeSpans() error {
 		for range record.bitWords() {
 			w.Next()
 		}
-		order = append(order, listedSpan{record.start, len(order)})
+		order = append(order, listedSpan{record.memory(), len(order), !record.hasPointers()})
 	}
 	if len(order) == 0 {
 		return unfamiliar("it has no spans")
 	}
-	slices.SortFunc(order, func(a, b listedSpan) int { return cmp.Compare(a.start, b.start) })
-	rank := make([]uint32, len(order))
-	for i, listed := range order {
-		rank[listed.index] = uint32(i)
+	slices.SortFunc(order, func(a, b listedSpan) int { return cmp.Compare(a.Addr, b.Addr) })
+	for i, listed := range order[1:] {
+		if listed.Addr < order[i].End() {
+			return unfamiliar("two spans overlap at %#x", listed.Addr)
+		}
+	}
+	rank, next := make([]uint32, len(order)), uint32(0)
+	for _, plain := range [...]bool{false, true} {
+		for _, listed := range order {
+			if listed.plain == plain {
+				rank[listed.index], next = next, next+1
+			}
+		}
 	}
 
 	spans := make([]span, len(order))
@@ -44,7 +56,7 @@ func (h *Heap) decodeSpans() error {
 			return err
 		}
 	}
-	if err := h.build(spans); err != nil {
+	if err := h.build(spans, between(order[0].Addr, order[len(order)-1].End())); err != nil {
 		return err
 	}
 	return h.markFree(rank)
@@ -87,20 +99,19 @@ func (h *Heap) newSpan(r *spanRecord) (span, error) {
 	return s, nil
 }
 
-// build indexes spans that are in order of address.
-func (x *slotIndex) build(spans []span) error {
+// build indexes spans that lie within bounds, and of which the plain ones come last.
+func (x *slotIndex) build(spans []span, bounds snapshot.Range) error {
 	x.spans, x.briefs = spans, make([]brief, len(spans))
-	var slots, end uint64
+	var slots uint64
 	for i := range spans {
 		s := &spans[i]
-		if s.start < end {
-			return unfamiliar("two spans overlap at %#x", s.start)
-		}
 		s.first = Object(slots)
-		slots, end = slots+uint64(s.slots), s.start+uint64(s.pages)*pageSize
-		x.briefs[i] = brief{end: Object(slots), shape: s.shape}
-		if s.slotSize <= math.MaxUint16 {
-			x.briefs[i].slotSize = uint16(s.slotSize)
+		if slots += uint64(s.slots); s.shape != shapePlain {
+			x.firstPlain = Object(slots)
+		}
+		x.briefs[i] = brief{end: Object(slots)}
+		if s.slotSize <= math.MaxUint32 {
+			x.briefs[i].slotSize = uint32(s.slotSize)
 		}
 	}
 	if slots > math.MaxInt32 {
@@ -115,8 +126,8 @@ func (x *slotIndex) build(spans []span) error {
 	}
 
 	// The first arena's worth of pages stays empty, for the addresses that are in no arena.
-	x.firstArena = spans[0].start >> arenaShift
-	x.arenas = make([]uint32, (end-1)>>arenaShift-x.firstArena+1)
+	x.firstArena = bounds.Addr >> arenaShift
+	x.arenas = make([]uint32, (bounds.End()-1)>>arenaShift-x.firstArena+1)
 	used := uint32(pagesPerArena)
 	for i := range spans {
 		s := &spans[i]

@@ -81,20 +81,20 @@ func release[N ~uint32](g Graph[N]) {
 
 // weigh sets the nodes, and sums their sizes up the tree.
 func (t *Tree[N]) weigh(g Graph[N]) {
-	clear(t.retained)
 	for n, number := range t.numbers {
 		if number != 0 {
 			t.nodes[number-1] = uint32(n)
-			t.add(number-1, g.Size(N(n)))
+			t.carry(number-1, g.Size(N(n)))
 		}
 	}
 	for v := Vertex(t.Len() - 1); v > Start; v-- {
-		t.add(t.dominators[v], t.Retained(v))
+		d := t.dominators[v]
+		t.carry(d, uint64(t.retained[d])+t.Retained(v))
 	}
 }
 
-func (t *Tree[N]) add(v Vertex, size uint64) {
-	sum := uint64(t.retained[v]) + size
+// carry sets the low half of a size, and adds to the high half. It reads nothing, and so waits for no cache miss.
+func (t *Tree[N]) carry(v Vertex, sum uint64) {
 	if t.retained[v] = uint32(sum); sum>>32 != 0 {
 		t.retainedHigh[v] += uint32(sum >> 32)
 	}
