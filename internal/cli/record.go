@@ -16,6 +16,8 @@ import (
 const (
 	// defaultBudget holds a few thousand snapshots of a typical controller, and fits a 1 GiB volume.
 	defaultBudget = 512 << 20
+	// holdersBudget has room for three heap snapshots of a large controller, whose tables alone take 100 MiB in each.
+	holdersBudget = 2 << 30
 	// longEvery gives a thousand snapshots a week.
 	longEvery = 10 * time.Minute
 	// defaultTurns is how many samples a recording of known length aims at: ample for a trend.
@@ -53,7 +55,7 @@ and keeps within --disk-budget by thinning old snapshots evenly.`,
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVarP(&c.dir, "output", "o", "", "the `folder` to record into (required)")
-	cmd.Flags().Var(&c.budget, "disk-budget", "the most disk to use, such as 2Gi; old snapshots are thinned to fit")
+	cmd.Flags().Var(&c.budget, "disk-budget", "the most disk to use, such as 4Gi; old snapshots are thinned to fit, and --holders raises the default to 2 GiB")
 	c.live.register(cmd, 0, "how long to record, such as 90m or 2w (default: until Ctrl-C)")
 	c.heldBy.register(cmd, "also keep heap snapshots, which can hold secrets: the first, the latest and one near the limit")
 	every := cmd.Flags().Lookup("every")
@@ -77,6 +79,9 @@ func (c *recordCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	if !cmd.Flags().Changed("for") {
 		c.live.length = duration(record.Forever)
+	}
+	if c.heldBy.wanted && !cmd.Flags().Changed("disk-budget") {
+		c.budget = holdersBudget
 	}
 	target, err := c.live.open(cmd.Context(), program)
 	if err != nil {

@@ -32,8 +32,9 @@ func TestMemoryFollowsAGaugeAndNotACounterOrAClock(t *testing.T) {
 
 func TestACounterIsADriverOnlyIfItsWigglesMatch(t *testing.T) {
 	jobs := points(0, 5, 8, 15, 19, 27, 30, 36, 43, 46)
+	done := func(i int) float64 { return 100 * jobs(i) }
 	drivers := newProgram(10).mib(evidence.LiveHeap, func(i int) float64 { return 20 + jobs(i) }).
-		metric("jobs_total", true, func(i int) float64 { return 100 * jobs(i) }).metric("ticks_total", true, line(0, 60)).diagnose(t).Drivers
+		metric("job_seconds", true, done).metric("jobs_total", true, done).metric("ticks_total", true, line(0, 60)).diagnose(t).Drivers
 	if len(drivers) != 1 || drivers[0].Metric != "jobs_total" {
 		t.Errorf("the drivers are %+v", drivers)
 	}
@@ -102,6 +103,12 @@ func TestSitesInOtherPackagesUnderOneCallerAreOneFindingWithItsParts(t *testing.
 	if f := d.Findings[0]; len(f.Parts) != 2 || !f.Culprit.Allocator {
 		t.Errorf("got %+v", f)
 	}
+}
+
+func TestACallerThatIsNamedHasAllThatGrowsUnderIt(t *testing.T) {
+	const index = "acme.io/op/index."
+	newProgram(8).heap(line(0, 4), index+"tag", index+"Add", app+"ingest", app+"loop").heap(line(0, 3), index+"series", index+"Add", app+"ingest", app+"loop").
+		heap(line(0, 2), "acme.io/op/chunks.New", app+"ingest", app+"loop").diagnose(t).causes("unbounded-growth ingest").says("under index.series")
 }
 
 func TestASmallKnownCauseDoesNotSwallowALargeUnknownOne(t *testing.T) {

@@ -77,7 +77,10 @@ func TestTheCulpritOfGrowthIsTheKeeperOfTheHolderThatGrew(t *testing.T) {
 
 	other := collection(9000, 0, 0)
 	other.Through = nil
-	growing().held(other).diagnose(t).is(result.Leak).causes("unbounded-growth get").says("no holder in the heap snapshot fits")
+	growing().held(other).diagnose(t).is(result.Leak).causes("unbounded-growth get").says("no holder in the heap snapshot fits this: it may")
+	early := growing().held(other)
+	early.life.Holdings.Taken, early.life.Holdings.Since = early.life.Holdings.Since, time.Time{}
+	early.diagnose(t).says("taken before most of it grew")
 }
 
 func TestWithNoProfilesAHolderThatGrewByMuchIsSuspect(t *testing.T) {

@@ -139,7 +139,7 @@ func (h *Heaps) take(role heapRole) error {
 		err = os.Rename(partial, h.path(h.lifetime, role))
 	}
 	if h.tooLarge {
-		return fmt.Errorf("%w, which is %s", errHeapOverBudget, units.Bytes(float64(h.budget)))
+		return fmt.Errorf("%w, which is %s; give a larger budget", errHeapOverBudget, units.Bytes(float64(h.budget)))
 	}
 	if err == nil {
 		for _, old := range h.superseded(role) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/caulk-dev/caulk/internal/diagnose/measure"
 	"github.com/caulk-dev/caulk/internal/evidence"
@@ -63,8 +64,15 @@ func (r *Run) Drivers(figure trend.Series, gain float64) []Driver {
 	if len(found) > 0 && !found[0].cumulative {
 		found = slices.DeleteFunc(found, func(d Driver) bool { return d.cumulative })
 	}
+	// A histogram counts the same events as its counter, under the name of what it measures of them.
+	counters := slices.DeleteFunc(slices.Clone(found), func(d Driver) bool { return !d.isTotal() })
+	found = slices.DeleteFunc(found, func(d Driver) bool {
+		return d.cumulative && !d.isTotal() && slices.ContainsFunc(counters, func(c Driver) bool { return slices.Equal(c.Values.Y, d.Values.Y) })
+	})
 	return found[:min(len(found), maxDrivers)]
 }
+
+func (d *Driver) isTotal() bool { return strings.HasSuffix(d.Name, "_total") }
 
 // candidates returns a family's sum, and then each of its series that is kept.
 func (r *Run) candidates(family evidence.Family) []Driver {

@@ -143,6 +143,8 @@ func (g *grouping) joinByCaller(l *Site) {
 		return true
 	})
 	if depth >= 0 {
+		// The finding's figures are now those of the caller, so it has all that grows under that.
 		l.function = scope(top.names[top.own[depth]])
+		g.absorb(l, func(other *Site) bool { return plain(other) && g.nested(l, other.heap) })
 	}
 }

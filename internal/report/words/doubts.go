@@ -39,7 +39,10 @@ func (t teller) levelDoubts() []verdict.Doubt { return t.Case.Against(t.Case.Of(
 
 // open says why the judged run settles nothing.
 func (t teller) open() string {
-	r, main := t.Run, t.Run.Main()
+	r, main, readings := t.Run, t.Run.Main(), "snapshots"
+	if main.Len() < len(r.Snapshots) { // as when several come between two collections
+		readings = "readings of it"
+	}
 	switch {
 	case r.ObservedGrowth() && main.Len() < trend.MinPoints:
 		return t.observed() + " Nothing here says which part of memory that is."
@@ -50,7 +53,7 @@ func (t teller) open() string {
 	case len(r.Snapshots) == 1:
 		return "One snapshot cannot show growth."
 	case main.Len() == 2:
-		return fmt.Sprintf("%s %s, but two snapshots cannot tell a leak from a swing.", subject(main), went(main))
+		return fmt.Sprintf("%s %s, but two %s cannot tell a leak from a swing.", subject(main), went(main), readings)
 	case main.Shape == trend.Short && r.Goroutines.Shape.Settled():
 		return "Goroutines are not piling up, but there is no history of the heap."
 	case main.Shape == trend.Short:
@@ -62,7 +65,7 @@ func (t teller) open() string {
 	case main.Shape == trend.Slowing:
 		return subject(main) + " still grows, but ever more slowly, as a cache that fills does."
 	case !main.Shape.Settled() && main.Len() < 2*trend.MinPoints && main.Growth() > 0:
-		return fmt.Sprintf("%s %s, but %d snapshots are too few to say whether that goes on.", subject(main), went(main), main.Len())
+		return fmt.Sprintf("%s %s, but %d %s are too few to say whether that goes on.", subject(main), went(main), main.Len(), readings)
 	case !main.Shape.Settled():
 		return subject(main) + " rose late in the window; it is too soon to say whether that goes on."
 	}

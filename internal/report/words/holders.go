@@ -44,12 +44,14 @@ func (t teller) held(f *result.Finding, s *attribute.Site) {
 
 // keeping says who allocates what a culprit keeps, or that the heap was read and no holder fits.
 func (t teller) keeping(f *result.Finding, s *attribute.Site) string {
-	switch {
+	switch r := s.Run; {
 	case s.Culprit != nil && s.Culprit.AllocatedAt != nil:
 		at := s.Culprit.AllocatedAt
 		return fmt.Sprintf("it stores what %s allocates (%s:%d)", short(at.Function), path.Base(at.File), at.Line)
-	case s.HeldBy == nil && f.Role == result.Cause && t.HeapWasCopied() && !s.OfGoroutines():
-		return "no holder in the heap snapshot fits this: it may be spread over small ones, or have been freed since"
+	case s.HeldBy != nil || f.Role != result.Cause || !t.HeapWasCopied() || s.OfGoroutines():
+		return ""
+	case s.Basis == attribute.Grew && r.Holdings != nil && r.Holdings.Taken.Sub(r.From) < r.To.Sub(r.Holdings.Taken):
+		return "no holder in the heap snapshot fits this, since that was taken before most of it grew"
 	}
-	return ""
+	return "no holder in the heap snapshot fits this: it may be spread over small ones, or have been freed since"
 }
