@@ -105,6 +105,14 @@ func TestTheHoldersOfAProgram(t *testing.T) {
 			}
 		}
 	})
+	t.Run("only a send that uses its field is taken to fill a channel", func(t *testing.T) {
+		if h := theOne(t, before, inField(".queue")); len(h.StoredAt) != 1 || !strings.HasSuffix(h.StoredAt[0].Function, "(*pump).push") {
+			t.Errorf("the queue is stored at %+v", h.StoredAt)
+		}
+		if h := theOne(t, before, inField(".backlog")); len(h.StoredAt) != 0 {
+			t.Errorf("the backlog is stored at %+v", h.StoredAt)
+		}
+	})
 	t.Run("a method tells the type of its receiver, on the heap or on the stack", func(t *testing.T) {
 		for more, want := range map[uint64]string{
 			5: "*holders.pair in holders.(*pair).wait → .right map[int]*holders.pod",

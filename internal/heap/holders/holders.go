@@ -151,7 +151,7 @@ func (a *analysis) report(known *catalog.Catalog, own []string) *Report {
 	for i, c := range a.found {
 		h := a.describe(c)
 		origins.attribute(&h, i)
-		if c.counted != nil {
+		if c.counted != nil && h.Pile.Entries > 0 {
 			h.StoredAt = origins.keepers(a.storesInto(*c.counted, origins.largestFirst(i)))
 		}
 		r.Holders, r.identities = append(r.Holders, h), append(r.identities, a.identityOf(c))

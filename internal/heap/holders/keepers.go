@@ -53,6 +53,8 @@ func (a *analysis) storesInto(t trail, sampled []*allocations) (stacks [][]evide
 	typed, near := narrow(isTyped), narrow(isNear)
 	if (typed || near) && narrow(usesField) {
 		narrow(usesNoTwin)
+	} else if kind == goruntime.StoreChannel && t.steps[len(t.steps)-1].owner != nil {
+		near = false // A send has no type, and one in a select is not seen, so this is likely another channel's.
 	}
 	// A function that is among the callers of the entries' allocations ran lately, and has a known stack.
 	busy := narrow(func(_ goruntime.Store, stack []evidence.Frame) bool { return withCallers(stack, sampled) != nil })

@@ -126,10 +126,49 @@ func startPairs(parked chan<- bool) {
 	go func() { (&pair{left: pods(startEntries + 8)}).wait(parked) }()
 }
 
+// A pump and a hose are large enough to carry their types. A send in a select leaves no call to find.
+type (
+	pump struct {
+		_     [70]*pod
+		queue chan *pod
+	}
+	hose struct {
+		_       [70]*pod
+		stop    chan bool
+		backlog chan *pod
+	}
+)
+
+//go:noinline
+func (p *pump) push(item *pod) { p.queue <- item }
+
+//go:noinline
+func (h *hose) halt() { h.stop <- true }
+
+//go:noinline
+func (h *hose) offer(item *pod) {
+	select {
+	case h.backlog <- item:
+	case <-forever:
+	}
+}
+
+//go:noinline
+func fillQueues() {
+	thePump, theHose = &pump{queue: make(chan *pod, startEntries)}, &hose{stop: make(chan bool, 1), backlog: make(chan *pod, startEntries)}
+	for i := range startEntries - 1 {
+		thePump.push(getPod(i))
+		theHose.offer(getPod(i))
+	}
+	theHose.halt()
+}
+
 type store struct{ items map[string]any }
 
 var (
 	cache     *lru
+	thePump   *pump
+	theHose   *hose
 	busy      sync.Map
 	ranged    map[int]*pod
 	allStores []*store
@@ -193,6 +232,7 @@ func runChild() {
 	steps, done := make(chan int), make(chan bool)
 	go (&controller{recent: map[string]*pod{}, byName: map[string]*pod{}}).run(steps, done)
 	fillGlobals(done)
+	fillQueues()
 	startPairs(done)
 	for range 7 {
 		<-done
@@ -207,5 +247,5 @@ func runChild() {
 		<-done
 		fmt.Println("ready")
 	}
-	_, _ = fmt.Fprintln(io.Discard, cache, allStores, second, pooled.Get(), handle{})
+	_, _ = fmt.Fprintln(io.Discard, cache, allStores, second, pooled.Get(), handle{}, thePump, theHose)
 }
