@@ -29,6 +29,17 @@ func (s Symbols) Match(function string) bool {
 	return false
 }
 
+// ShortName drops a function's type parameters and all but the end of its import path. A version
+// such as v2 says little by itself, so it keeps the element before it.
+func ShortName(function string) string {
+	elements := strings.Split(Normalize(function), "/")
+	from := len(elements) - 1
+	if last := elements[from]; from > 0 && len(last) > 1 && last[0] == 'v' && '0' <= last[1] && last[1] <= '9' {
+		from--
+	}
+	return strings.Join(elements[from:], "/")
+}
+
 // Normalize returns a function's name as the catalogue writes it: with no vendor/ prefix, type
 // parameters or " (inline)", and with escapes such as the %2e of "yaml%2ev3" undone.
 func Normalize(function string) string {

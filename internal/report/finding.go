@@ -132,14 +132,5 @@ func calledFrom(callers []evidence.Frame) []string {
 	return links
 }
 
-// shortName drops a function's type parameters and all but the end of its import path. A version
-// such as v2 says little by itself, so it keeps the element before it.
-func shortName(function string) string {
-	elements := strings.Split(catalog.Normalize(function), "/")
-	from := len(elements) - 1
-	if last := elements[from]; from > 0 && len(last) > 1 && last[0] == 'v' && '0' <= last[1] && last[1] <= '9' {
-		from--
-	}
-	// Normalize undoes escapes, so cleaning must come after it.
-	return Clean(strings.Join(elements[from:], "/"))
-}
+// shortName cleans last, since shortening undoes escapes.
+func shortName(function string) string { return Clean(catalog.ShortName(function)) }

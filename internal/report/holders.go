@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/holders"
 	"github.com/caulk-dev/caulk/internal/heap/snapshot"
@@ -215,10 +216,12 @@ func (c *column) path(steps []string) {
 	}
 }
 
-// importFolders matches the folders of an import path, in a function's name or a type's parameters.
-var importFolders = regexp.MustCompile(`([\w.~%-]+/)+`)
+// importPath matches one with folders, in a function's name or a type's parameters.
+var importPath = regexp.MustCompile(`([\w.~%-]+/)+\w*`)
 
-func shortStep(step string) string { return Clean(importFolders.ReplaceAllString(step, "")) }
+func shortStep(step string) string {
+	return Clean(importPath.ReplaceAllStringFunc(step, catalog.ShortName))
+}
 
 // heldBy writes where a finding's memory is held, if that is known.
 func (p *page) heldBy(h *evidence.Holder) {

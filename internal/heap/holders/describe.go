@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 	"github.com/caulk-dev/caulk/internal/units"
@@ -26,7 +27,7 @@ func (a *analysis) describe(c *candidate) evidence.Holder {
 	}
 	if len(c.steps) == 0 && h.Goroutines != nil {
 		if i := slices.IndexFunc(h.Goroutines.Frames, func(f string) bool { return !inRuntime(f) && !strings.HasPrefix(f, "sync.") }); i >= 0 && h.Goroutines.Frames[i] != root.name {
-			h.Path = append(h.Path, "in "+shortName(h.Goroutines.Frames[i]))
+			h.Path = append(h.Path, "in "+catalog.ShortName(h.Goroutines.Frames[i]))
 		}
 	}
 	if h.Shared {

@@ -121,7 +121,9 @@ func (n *network) holds(root goruntime.Root, i, collecting int) bool {
 	return int(frame) >= collecting && !n.isTrieBranch(to) && !n.isMapInside(to) && (!inSyncMap || !n.isTrieNode(to))
 }
 
-func (n *network) isPrivate(o goruntime.Object) bool { return n.heap.HasPointers(o) && n.private.has(o) }
+func (n *network) isPrivate(o goruntime.Object) bool {
+	return n.heap.HasPointers(o) && n.private.has(o)
+}
 
 // A bitset is a set of objects.
 type bitset []uint64

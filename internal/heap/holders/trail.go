@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/heap/goruntime"
 	"github.com/caulk-dev/caulk/internal/heap/graph"
 	"github.com/caulk-dev/caulk/internal/units"
@@ -45,7 +46,7 @@ type step struct {
 func (s step) String() string {
 	text := strings.TrimSpace(s.field + " " + s.name)
 	if s.frame != "" {
-		text += " in " + shortName(s.frame)
+		text += " in " + catalog.ShortName(s.frame)
 	}
 	return text
 }

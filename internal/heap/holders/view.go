@@ -314,7 +314,7 @@ func (a *analysis) byLayout(addr uint64, p goruntime.Pointer) view {
 		return view{addr: start}
 	}
 	if function := a.heap.ClosureFunc(start); function != "" {
-		return view{role: asClosure, name: "func " + shortName(function), addr: start, function: function}
+		return view{role: asClosure, name: "func " + catalog.ShortName(function), addr: start, function: function}
 	}
 	if groups, ok := a.mapGroups(o); ok {
 		group := a.heap.TypeOf(groups)
@@ -341,10 +341,4 @@ func (a *analysis) sliceLength(addr uint64, p goruntime.Pointer, elemSize uint64
 		return 0, false
 	}
 	return length, true
-}
-
-// shortName drops the folders and type parameters from a function's name.
-func shortName(function string) string {
-	name := catalog.Normalize(function)
-	return name[strings.LastIndex(name, "/")+1:]
 }

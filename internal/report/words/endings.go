@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/diagnose/attribute"
 	"github.com/caulk-dev/caulk/internal/diagnose/verdict"
 	"github.com/caulk-dev/caulk/internal/evidence"
@@ -29,7 +30,7 @@ func refused(f *result.Finding, s *attribute.Site) {
 	f.Title = "One allocation of " + units.Bytes(s.Bytes) + " was refused"
 	f.Evidence = []string{"the runtime crashed on it (" + s.Run.Crash().Origin.String() + ")"}
 	if len(s.Parts) > 0 {
-		f.Evidence[0] = "asked for under " + short(s.Parts[0].Function) + "; " + f.Evidence[0]
+		f.Evidence[0] = "asked for under " + catalog.ShortName(s.Parts[0].Function) + "; " + f.Evidence[0]
 	}
 	f.Fix = "Read the data in pieces or put a bound on its size, and check any length that comes from input. If it is a slice or buffer that kept doubling, bound that."
 }

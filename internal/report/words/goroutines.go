@@ -41,7 +41,7 @@ func crowd(c attribute.Crowd, sign string) string {
 	} else if c.Waiting != nil {
 		text += " [" + c.Waiting.Reason + "]"
 	}
-	if text += " in " + short(c.Function); c.Waiting != nil && c.Waiting.Minutes > 0 {
+	if text += " in " + catalog.ShortName(c.Function); c.Waiting != nil && c.Waiting.Minutes > 0 {
 		text += ", for up to " + units.Duration(time.Duration(c.Waiting.Minutes)*time.Minute)
 	}
 	return text

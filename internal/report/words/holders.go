@@ -47,7 +47,7 @@ func (t teller) keeping(f *result.Finding, s *attribute.Site) string {
 	switch r := s.Run; {
 	case s.Culprit != nil && s.Culprit.AllocatedAt != nil:
 		at := s.Culprit.AllocatedAt
-		return fmt.Sprintf("it stores what %s allocates (%s:%d)", short(at.Function), path.Base(at.File), at.Line)
+		return fmt.Sprintf("it stores what %s allocates (%s:%d)", catalog.ShortName(at.Function), path.Base(at.File), at.Line)
 	case s.HeldBy != nil || f.Role != result.Cause || !t.HeapWasCopied() || s.OfGoroutines():
 		return ""
 	case s.Basis == attribute.Grew && r.Holdings != nil && r.Holdings.Taken.Sub(r.From) < r.To.Sub(r.Holdings.Taken):

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/diagnose/attribute"
 	"github.com/caulk-dev/caulk/internal/diagnose/measure"
 	"github.com/caulk-dev/caulk/internal/trend"
@@ -88,12 +87,6 @@ func steadiness(s trend.Series) string {
 	}
 	rises, _ := s.Moves()
 	return fmt.Sprintf(", rising in %d of %d intervals", rises, s.Len()-1)
-}
-
-// short drops the folders from a function's name.
-func short(function string) string {
-	name := catalog.Normalize(function)
-	return name[strings.LastIndex(name, "/")+1:]
 }
 
 // lowerFirst lets a title go on a sentence, unless it starts with a name in capitals.

@@ -92,7 +92,7 @@ func (t teller) grew(f *result.Finding, s *attribute.Site) {
 func stands(f *result.Finding, s *attribute.Site) {
 	in := ""
 	if s.Culprit == nil && len(s.Parts) > 0 {
-		in = " (" + short(s.Parts[0].Function) + ")"
+		in = " (" + catalog.ShortName(s.Parts[0].Function) + ")"
 	}
 	switch gain := s.Gain.Value; s.Basis {
 	case attribute.Filled:
@@ -134,14 +134,14 @@ func under(s *attribute.Site) string {
 	if len(s.Parts) != 1 || units.Bytes(s.Parts[0].Bytes) != units.Bytes(s.Gain.Value) {
 		return ""
 	}
-	return " under " + short(s.Parts[0].Function)
+	return " under " + catalog.ShortName(s.Parts[0].Function)
 }
 
 // parts lists them otherwise.
 func parts(s *attribute.Site) string {
 	var each []string
 	for _, part := range s.Parts {
-		each = append(each, units.Bytes(part.Bytes)+" under "+cmp.Or(when(s.Culprit == nil && s.Entry.Kind == catalog.UnboundedGrowth, qualified(part.Function)), short(part.Function)))
+		each = append(each, units.Bytes(part.Bytes)+" under "+cmp.Or(when(s.Culprit == nil && s.Entry.Kind == catalog.UnboundedGrowth, qualified(part.Function)), catalog.ShortName(part.Function)))
 	}
 	return when(len(each) > 0 && under(s) == "", "of that, "+strings.Join(each, ", "))
 }
@@ -174,14 +174,14 @@ func rows(f *result.Finding, s *attribute.Site) {
 	}
 	var names []string
 	for _, row := range s.Rows.Rows[:min(len(s.Rows.Rows), shownLines)] {
-		names = append(names, fmt.Sprintf("%s (%s)", cmp.Or(when(len(s.Entry.Signs.Heap) == 0, qualified(row.Function)), short(row.Function)), figure(max(row.Cum, row.Flat))))
+		names = append(names, fmt.Sprintf("%s (%s)", cmp.Or(when(len(s.Entry.Signs.Heap) == 0, qualified(row.Function)), catalog.ShortName(row.Function)), figure(max(row.Cum, row.Flat))))
 	}
 	f.Evidence = []string{size + ": " + strings.Join(names, ", ")}
 	if caller := s.Rows.Caller(); caller != "" {
-		f.Evidence = append(f.Evidence, "called from "+short(caller))
+		f.Evidence = append(f.Evidence, "called from "+catalog.ShortName(caller))
 	}
 	if own := s.Rows.Own; own != nil {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("the largest row of your own code is %s (%s)", short(own.Function), figure(own.Cum)))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("the largest row of your own code is %s (%s)", catalog.ShortName(own.Function), figure(own.Cum)))
 	}
 	unknown := s.Entry.Kind == catalog.UnboundedGrowth
 	f.Title = cmp.Or(when(unknown && s.Basis == attribute.DiffRows, "One site grew by much"), when(unknown, "One site holds most of the heap"),

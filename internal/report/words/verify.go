@@ -145,7 +145,7 @@ func (p prover) check(c verdict.Check) result.Check {
 			out.Work.Name = cmp.Or(p.After.Options.Per, "reconciles")
 			what = out.Work.Name + " went up"
 		case result.ByCallPath:
-			what = short(w.Function) + " allocated"
+			what = catalog.ShortName(w.Function) + " allocated"
 		case result.ByProgram:
 		}
 		out.Evidence = append(out.Evidence, fmt.Sprintf("in the second run, %s at %.0f%% of the first's pace", what, 100*w.Ratio))
