@@ -104,10 +104,7 @@ func (p pair) waitAsCopy(parked chan<- bool, before [2]map[int]*pod) {
 }
 
 // A handle is so small that the compiler splits it into variables.
-type handle struct {
-	name string
-	pods map[int]*pod
-}
+type handle struct{ pods map[int]*pod }
 
 //go:noinline
 func (h handle) wait(parked chan<- bool, other map[int]*pod) {
