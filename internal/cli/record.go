@@ -16,7 +16,7 @@ import (
 const (
 	// defaultBudget holds a few thousand snapshots of a typical controller, and fits a 1 GiB volume.
 	defaultBudget = 512 << 20
-	// holdersBudget has room for three heap snapshots of a large controller, whose tables alone take 100 MiB in each.
+	// holdersBudget has room for three heap snapshots of a large program, which take over 100 MiB each.
 	holdersBudget = 2 << 30
 	// longEvery gives a thousand snapshots a week.
 	longEvery = 10 * time.Minute
