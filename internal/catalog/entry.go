@@ -105,6 +105,8 @@ type Signs struct {
 	// Stream matches the frames that run a handler whose client has no goroutine of its own to show that
 	// it is still there.
 	Stream Symbols `yaml:"stream"`
+	// Unary matches the frames which show that a call under one of those is no stream.
+	Unary Symbols `yaml:"unary"`
 	// Acquire matches the library calls that acquire the resource. Their caller is the function
 	// to change. They are no sign by themselves.
 	Acquire Symbols `yaml:"acquire"`

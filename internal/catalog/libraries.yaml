@@ -230,6 +230,7 @@ dispatchers:
 # Patterns for the metrics that cannot drive memory: they measure it, or the passing of time.
 runtime_metrics:
   - '(^|_)(go|process|promhttp)_'
+  - '(?i)memstats|(^|_)runtime_(alloc|sys|malloc|free|gc|total_gc)' # as go-metrics and others name them
   - '^container_'
   - '(^|_)(memory|mem|heap|rss|goroutines?|fds?|uptime|timestamp)(_|$)'
   - '_(seconds|seconds_total|time)$'

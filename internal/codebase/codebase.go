@@ -39,6 +39,17 @@ func versioned(file string) (module, version string, ok bool) {
 	return module, "v" + version, ok && strings.Contains(version, ".")
 }
 
+// ModuleOf returns the path of the fetched module that a frame is in, or "".
+func ModuleOf(f evidence.Frame) string {
+	// The module cache spells a capital letter as "!" and a small one, so the function's name has the true path.
+	module, _, ok := versioned(f.File)
+	module = strings.ReplaceAll(module, "!", "")
+	if start := f.Function[:min(len(module), len(f.Function))]; ok && strings.EqualFold(start, module) {
+		return start
+	}
+	return ""
+}
+
 // dependencyRoot returns the folder of a module that was fetched, with a final slash, or "". The main
 // module lies in one too after `go install module@version`, or if Bazel built it for another workspace.
 func dependencyRoot(file string) string {

@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/caulk-dev/caulk/internal/evidence"
@@ -19,7 +20,7 @@ const (
 
 func TestMemoryFollowsAGaugeAndNotACounterOrAClock(t *testing.T) {
 	p := leaky(8).metric("app_requests_total", true, line(0, 500)).metric("app_revision", false, line(9e6, 40)).
-		metric("app_sessions", false, line(4096, 4096)).metric("go_threads", false, line(10, 10))
+		metric("app_sessions", false, line(4096, 4096)).metric("go_threads", false, line(10, 10)).metric("srv_runtime_sys_bytes", false, line(4e6, 4e6))
 	for i, s := range p.life.Snapshots {
 		s.Families[2].Gauges = []evidence.Gauge{{Labels: "kind=idle", Value: 4096}, {Labels: "kind=open", Value: 4096 * float64(i)}}
 	}
@@ -77,12 +78,72 @@ func TestAHandlerThatOutstaysItsClientOrIsBlockedOnAnotherIsStuck(t *testing.T) 
 	handlers("sync.(*Mutex).Lock").goroutines(line(0, 100), "runtime.netpollblock", awaitClose).diagnose(t).causes("stuck-goroutine watch").says("holds the lock")
 }
 
+func TestHandlersThatOutstayTheirClientsAreOneLeakWithAllThatTheyKeep(t *testing.T) {
+	buffers := func(p *program) *program { return p.heap(line(0, 3), "net/http.newBufioReader", serveConn) }
+	buffers(handlers("runtime.selectgo")).goroutines(line(0, 100), "runtime.selectgo", "acme.io/op/hub.tick").diagnose(t).
+		causes("stuck-goroutine watch").says("seem abandoned").omits("Find the client")
+	buffers(newProgram(8)).goroutines(line(0, 100), "runtime.netpollblock", "net.(*conn).Read", "github.com/lib/pq.(*conn).recv", app+"query", handle, serveConn).
+		diagnose(t).causes("stuck-goroutine query")
+	buffers(newProgram(8)).goroutines(line(0, 100), "runtime.netpollblock", "net/http.(*connReader).Read", "lib/codec.Decode", app+"upload", handle, serveConn).
+		diagnose(t).causes("inbound-requests")
+}
+
+func TestAGRPCStreamIsItsClientsAndAUnaryCallIsNot(t *testing.T) {
+	const server = "google.golang.org/grpc.(*Server)."
+	for want, runners := range map[string][]string{
+		"inbound-requests":      {server + "processStreamingRPC", server + "processRPC"},
+		"stuck-goroutine serve": {server + "processUnaryRPC", server + "register.(*Server).wrapUnaryHandler.func1"},
+	} {
+		for _, runner := range runners {
+			outer := server + "handleStream"
+			if strings.Contains(runner, "wrapUnary") {
+				outer = server + "processRPC"
+			}
+			newProgram(8).goroutines(line(0, 100), "runtime.chanrecv", app+"serve", runner, outer, server+"serveStreams.func1").diagnose(t).causes(want)
+		}
+	}
+}
+
+func TestAWebSocketIsItsClientsWhereTheHeapShowsThatItWasAccepted(t *testing.T) {
+	const websocket = "github.com/gorilla/websocket."
+	pumps := func() *program {
+		return newProgram(8).goroutines(line(0, 100), "runtime.selectgo", app+"(*peer).write").
+			goroutines(line(0, 100), "runtime.netpollblock", websocket+"(*Conn).NextReader", app+"(*peer).read")
+	}
+	pumps().heap(line(0, 1), websocket+"(*Upgrader).Upgrade", "acme.io/op/api.join", handle, serveConn).diagnose(t).causes("inbound-requests")
+	pumps().diagnose(t).causes("stuck-goroutine (*peer).read").says("If a client opened that")
+}
+
+func TestALibrarysGoroutineIsEndedByClosingItsValue(t *testing.T) {
+	newProgram(8).goroutines(line(0, 100), "runtime.selectgo", "database/sql.(*Rows).awaitDone").heap(line(0, 1), "database/sql.(*DB).Query", app+"list").
+		diagnose(t).causes("stuck-goroutine list").says("Close or Stop on every path").omits("add such a case")
+}
+
+func TestAHelperThatRunsItsCallersLiteralJoinsNoLeaks(t *testing.T) {
+	const file = " acme.io/op/store/store.go"
+	const store = "acme.io/op/store."
+	newProgram(8).heap(line(0, 3), store+"Save.func1"+file, store+"retry"+file, store+"Save"+file, store+"Run"+file).
+		heap(line(0, 2), store+"Run.Load.func2"+file, store+"retry"+file, store+"Load"+file, store+"Run"+file).
+		diagnose(t).omits("retry").causes("unbounded-growth "+store+"Save.func1", "unbounded-growth "+store+"Run.Load.func2")
+}
+
+func TestGrowthInADependencyGetsItsHolderAndItsModule(t *testing.T) {
+	h := collection(28_000, 28_000, 0)
+	h.AllocatedAt, h.StoredAt, h.Through = nil, nil, nil
+	d := newProgram(8).heap(line(50, 4), "acme.io/Engine/cache.Put acme.io/!engine@v1.2.0/cache/cache.go").mib(evidence.LiveHeap, line(50, 4)).held(h).
+		diagnose(t).causes("unbounded-growth").says("--own acme.io/Engine").omits("no holder")
+	if d.Findings[0].HeldBy == nil {
+		t.Error("the finding has no holder")
+	}
+}
+
 func TestAServerWithAProtocolOfItsOwnIsKnownByWhereItAccepts(t *testing.T) {
 	reading := func() *program {
 		return newProgram(8).goroutines(line(0, 100), "runtime.netpollblock", app+"(*client).readLoop")
 	}
 	reading().goroutines(level(1), "net.(*TCPListener).Accept", app+"listen").diagnose(t).causes("inbound-requests")
 	reading().diagnose(t).causes("stuck-goroutine (*client).readLoop")
+	reading().goroutines(level(1), "net.(*TCPListener).Accept", "net/http.ListenAndServe", app+"main").diagnose(t).causes("stuck-goroutine (*client).readLoop")
 }
 
 func TestMiddlewareAndWrappersAreNotTheCulprit(t *testing.T) {

@@ -59,6 +59,8 @@ type Crowd struct {
 	Function string
 	Count    float64
 	Wait     Wait
+	// InLibrary says that none of the user's code is in their stacks.
+	InLibrary bool
 	// Waiting is what a dump said of them, or nil.
 	Waiting *evidence.Wait
 }
@@ -83,7 +85,7 @@ func crowds(ts tracks) []Crowd {
 	var all []Crowd
 	for _, g := range groupBy(ts, (*track).waitsIn) {
 		if top := g.largest(); g.growth() > 0 && (len(all) == 0 || g.growth() >= leastShare*ts.growth()) {
-			all = append(all, Crowd{g.key, g.growth(), top.wait(), top.waiting})
+			all = append(all, Crowd{g.key, g.growth(), top.wait(), len(top.own) == 0, top.waiting})
 		}
 	}
 	return all

@@ -208,6 +208,9 @@ func (g *grouping) nested(l *Site, ts tracks) bool {
 // addGoroutines gives a crowd of goroutines to the leak that it belongs to, or starts one for it.
 func (g *grouping) addGoroutines(crowd candidate) {
 	l := g.home(crowd.tracks)
+	if l != nil && l.Entry.Kind == catalog.InboundRequests && crowd.entry == nil && len(crowd.largest().own) > 0 {
+		l = nil // whether a client is behind them is settled once all are known
+	}
 	switch {
 	case l == nil && crowd.entry != nil:
 		l = &Site{Entry: crowd.entry}

@@ -207,12 +207,13 @@ func heldFor(l *Site, h *evidence.Holder, known *catalog.Catalog) uint64 {
 	return h.Under(culprit)
 }
 
-// unnamedIn gives growth that no stack explains to a holder that has most of the heap's.
+// unnamedIn gives growth that none of the user's code explains to a holder, if both have most of the heap's.
 func (l *Site) unnamedIn(h *evidence.Holder) uint64 {
-	if !l.Spread || l.Basis != Grew || l.Entry.Kind != catalog.UnboundedGrowth {
+	if l.Basis != Grew || l.Entry.Kind != catalog.UnboundedGrowth || !l.Spread && l.Slope.Value <= 0 {
 		return 0
 	}
-	if grown := l.Run.HeapSlope().Value * l.Run.heldSpan(); grown <= 0 || float64(growthOf(h)) < majority*grown {
+	pace := l.Run.HeapSlope().Value
+	if grown := pace * l.Run.heldSpan(); grown <= 0 || !l.Spread && l.Slope.Value < majority*pace || float64(growthOf(h)) < majority*grown {
 		return 0
 	}
 	return h.RetainedBytes

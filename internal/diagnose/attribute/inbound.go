@@ -3,6 +3,7 @@ package attribute
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
 	"github.com/caulk-dev/caulk/internal/units"
@@ -41,9 +42,7 @@ func (g *grouping) addClients() {
 		return
 	}
 	requests := clients.goroutines.largest().growth()
-	g.absorb(clients, func(other *Site) bool {
-		return len(other.goroutines) > 0 && !other.goroutines.largest().wait().Brief() && inStep(other.goroutines, requests)
-	})
+	g.absorb(clients, startedFor(requests))
 	served := func(t *track) bool {
 		return t.under(entry.Signs.Goroutine) || slices.ContainsFunc(clients.goroutines, func(started *track) bool { return started.root() == t.root() })
 	}
@@ -58,17 +57,60 @@ func (g *grouping) addClients() {
 	g.rest = g.rest.where(func(t *track) bool { return !served(t) })
 }
 
+// joinHandlers makes one leak of handlers that are stuck, the goroutines that each has started, and what
+// the server keeps for their requests.
+func (g *grouping) joinHandlers() {
+	entry := g.of.entry(catalog.InboundRequests)
+	for _, l := range slices.Clone(g.leaks) {
+		handlers := l.goroutines.where(func(t *track) bool { return t.under(entry.Signs.Goroutine) && len(t.own) > 0 })
+		if l.Entry.Kind == catalog.StuckGoroutine && handlers.growth() > 0 && slices.Contains(g.leaks, l) {
+			started := startedFor(handlers.largest().growth())
+			l.function, l.Abandoned = handlers.ownFunction(), !handlers.largest().wait().Brief()
+			g.absorb(l, func(other *Site) bool {
+				if len(other.goroutines) > 0 {
+					return other.Entry == l.Entry && started(other)
+				}
+				return other.Entry == entry || other.Entry.Kind == catalog.UnboundedGrowth && other.function == "" &&
+					len(other.heap) > 0 && other.heap.largest().under(entry.Signs.Goroutine)
+			})
+		}
+	}
+}
+
+// startedFor returns a test for the goroutines that were started for each of so many requests.
+func startedFor(requests float64) func(*Site) bool {
+	return func(l *Site) bool {
+		return len(l.goroutines) > 0 && !l.goroutines.largest().wait().Brief() && inStep(l.goroutines, requests)
+	}
+}
+
 // waitsForClient reports whether a goroutine serves a client that is still there, as far as stacks show.
 func (g *grouping) waitsForClient(t *track, entry *catalog.Entry, connections *Site) bool {
 	switch {
-	case t.under(entry.Signs.Stream):
+	case t.under(entry.Signs.Stream) && !t.under(entry.Signs.Unary):
 		return true
 	case t.under(entry.Signs.Goroutine):
-		return t.wait() == Network || connections != nil && connections.goroutines.growth() >= majority*t.growth()
+		return g.readsPeer(t, entry) || connections != nil && connections.goroutines.growth() >= majority*t.growth()
+	// A WebSocket has left the server's goroutines, but keeps the buffers that it was accepted with.
+	case g.readsPeer(t, entry) && g.supports(g.heaps.where(func(made *track) bool { return made.sign == entry || made.under(entry.Signs.Acquire) })):
+		return true
 	}
 	// A server with a protocol of its own reads in the package that accepts.
 	return t.wait() == Network && len(t.own) > 0 && slices.ContainsFunc(g.of.dumps.tracks, func(listener *track) bool {
-		return len(listener.own) > 0 && listener.under(entry.Signs.Acquire) && packageOf(listener.site) == packageOf(t.site)
+		return listener.under(entry.Signs.Acquire) && listener.accepts() && packageOf(listener.site) == packageOf(t.site)
+	})
+}
+
+// accepts reports whether the user's code calls a listener itself, and does not leave that to a library's server.
+func (p *place) accepts() bool {
+	return len(p.own) > 0 && p.own[0] > 0 && strings.Contains(p.names[p.own[0]-1], ".Accept")
+}
+
+// readsPeer reports whether a goroutine waits on a connection by itself, and not through the client of
+// another service, such as a database's driver.
+func (g *grouping) readsPeer(t *track, entry *catalog.Entry) bool {
+	return t.wait() == Network && !slices.ContainsFunc(t.library(), func(name string) bool {
+		return !g.of.known.IsStandard(packageOf(name)) && !entry.Signs.Related.Match(name)
 	})
 }
 

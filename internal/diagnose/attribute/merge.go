@@ -12,11 +12,12 @@ import (
 // merge joins the leaks that have one reason.
 func (g *grouping) merge() {
 	g.addClients()
+	g.joinHandlers()
 	g.joinByObjectType()
 	g.joinSeries()
 	for _, l := range slices.Clone(g.leaks) {
 		if slices.Contains(g.leaks, l) {
-			g.absorb(l, func(other *Site) bool { return startedTogether(l, other) })
+			g.joinTwins(l)
 			g.joinByCaller(l)
 		}
 	}
@@ -38,6 +39,17 @@ func (g *grouping) absorb(into *Site, belongs func(*Site) bool) {
 		}
 		into.heap, into.goroutines = slices.Concat(into.heap, other.heap), slices.Concat(into.goroutines, other.goroutines)
 		return true
+	})
+}
+
+// joinTwins joins goroutines that are started together. Where one reads a connection, the others end with it.
+func (g *grouping) joinTwins(l *Site) {
+	g.absorb(l, func(other *Site) bool {
+		twin := startedTogether(l, other)
+		if twin && other.function != "" && other.goroutines.largest().wait() == Network {
+			l.function = other.function
+		}
+		return twin
 	})
 }
 

@@ -96,12 +96,31 @@ func (s *survey) place(stack *evidence.Stack) *place {
 	for len(p.own) > 1 && p.own[0] > 0 && wraps(p.names[p.own[0]], p.names[p.own[0]-1]) {
 		p.own = p.own[1:]
 	}
+	p.passOverHelpers()
 	p.product = slices.IndexFunc(p.frames, func(f evidence.Frame) bool { return !s.symbol(f.Function).common })
 	if i := p.deepest(); i >= 0 {
 		p.site = scope(p.names[i])
 	}
 	s.places[stack] = p
 	return p
+}
+
+// passOverHelpers leaves out what lies between a function and a literal of its own, as a retry loop or a
+// transaction does.
+func (p *place) passOverHelpers() {
+	for i := 0; i < len(p.own); i++ {
+		literal := p.names[p.own[i]]
+		if !strings.Contains(literal, ".func") {
+			continue
+		}
+		// Where its function is inlined, a literal is named after the caller too, as in main.run.Save.func1.
+		writtenIn := func(at int) bool {
+			return strings.Contains(literal, strings.TrimPrefix(p.names[at], packageOf(p.names[at]))+".func") && p.frames[at].File == p.frames[p.own[i]].File
+		}
+		if n := slices.IndexFunc(p.own[i+1:], writtenIn); n > 0 {
+			p.own = slices.Delete(p.own, i+1, i+1+n)
+		}
+	}
 }
 
 // wraps reports whether one method calls another of the same name, as a wrapper does.
@@ -235,8 +254,8 @@ func (p *place) landmark() string {
 	if i := slices.IndexFunc(p.names, func(name string) bool { return !isRuntime(name) }); i >= 0 {
 		return p.names[i]
 	}
-	if len(p.names) > 0 && p.names[0] == "runtime.malg" { // the records of goroutines
-		return p.names[0]
+	if i := slices.Index(p.names, "runtime.malg"); i >= 0 { // the records of goroutines
+		return p.names[i]
 	}
 	return p.site
 }

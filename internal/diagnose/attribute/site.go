@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
+	"github.com/caulk-dev/caulk/internal/codebase"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/result"
 	"github.com/caulk-dev/caulk/internal/trend"
@@ -62,6 +63,8 @@ type Site struct {
 	Culprit *result.Culprit
 	// Spread marks growth that no one function explains, and InSteps that of a map, slice or buffer.
 	Spread, InSteps bool
+	// Abandoned marks stuck goroutines that wait on behalf of a client which no stack shows.
+	Abandoned bool
 
 	// Bytes and Goroutines are what it has at the end, and Share is its part of the heap.
 	Bytes, Goroutines, Share float64
@@ -169,6 +172,20 @@ func (l *Site) parts() []Part {
 		}
 	}
 	return parts
+}
+
+// Module names the dependency in which most of it was allocated, or is "" if there is none or it is well known.
+func (l *Site) Module() string {
+	modules := groupBy(l.heap, func(t *track) string {
+		if t.product < 0 {
+			return ""
+		}
+		return codebase.ModuleOf(t.frames[t.product])
+	})
+	if len(modules) == 0 || modules[0].growth() < majority*l.heap.growth() {
+		return ""
+	}
+	return modules[0].key
 }
 
 // Allocations follows the heap that is allocated in the culprit's function.

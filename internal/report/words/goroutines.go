@@ -1,6 +1,7 @@
 package words
 
 import (
+	"slices"
 	"time"
 
 	"github.com/caulk-dev/caulk/internal/catalog"
@@ -15,9 +16,10 @@ var waits = map[attribute.Wait]struct{ blocked, fix string }{
 	attribute.Receiving: {"receiving from a channel",
 		"If it waits for ctx.Done(), that context outlives the work: give each piece of work a context of its own, and cancel it. Otherwise close the channel when the sender is done."},
 	attribute.Selecting: {"in a select",
-		"No case ever ends it. If one waits for ctx.Done(), that context outlives the work: give each piece of work its own, and cancel it. Otherwise add such a case, or call its owner's Stop or Close."},
+		"No case has ended it. If one waits for ctx.Done(), that context outlives the work: give each piece of work its own, and cancel it. Otherwise add such a case, or call its owner's Stop or Close."},
 	attribute.Forever: {"for good, on a nil channel or in an empty select", "It can never wake. Make the channel before it is used, or let the goroutine return."},
-	attribute.Network: {"on the network", "Close the connection when its work is done, and give reads and writes a deadline."},
+	attribute.Network: {"on the network",
+		"Its connection is still open. If a client opened that, find the client with \"ss -tn\" and have it close. Otherwise close it when its work is done, and give reads and writes a deadline."},
 	attribute.Sleeping: {"in time.Sleep",
 		"It sleeps in a loop with no way out, or for longer than its work lasts. Wait in a select on a timer and on a context that ends with the work."},
 	attribute.Locking:   {"on a mutex", "Find the goroutine that holds the lock: it is blocked itself, or returned without unlocking."},
@@ -30,7 +32,13 @@ func waitFix(s *attribute.Site) string {
 	if s.Entry.Kind != catalog.StuckGoroutine || len(s.Crowds) == 0 {
 		return ""
 	}
-	return waits[s.Crowds[0].Wait].fix
+	named := slices.IndexFunc(s.Crowds, func(c attribute.Crowd) bool {
+		return s.Culprit != nil && c.Function == catalog.Normalize(s.Culprit.Function)
+	})
+	if s.Culprit != nil && s.Crowds[0].InLibrary && !s.Crowds[0].Wait.Brief() {
+		return "A library starts them for something that this function gets from it. Call that value's Close or Stop on every path, or cancel the context that it was given."
+	}
+	return waits[s.Crowds[max(named, 0)].Wait].fix
 }
 
 // crowd says how many goroutines there are, after a sign if they were gained, and where.

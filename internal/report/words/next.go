@@ -139,7 +139,11 @@ func (t teller) findCulprit() []result.Step {
 	case !r.HeapFollowed():
 		return append(t.askForMissing(), t.record("Take heap and goroutine profiles over time, to find the function to change", shortestWatch))
 	}
-	return []result.Step{t.record("None of your code is in the growing stacks yet; record for longer, or name your code with --own", min(longerTimes*t.Look.Span(), longestWatch))}
+	why := "None of your code is in the growing stacks yet; record for longer, or name your code with --own"
+	if site := t.cause().Site; site != nil && site.Module() != "" {
+		why = "It is allocated in " + site.Module() + ", a dependency. To see where, run this again with --own " + site.Module() + ". To see whether it levels off"
+	}
+	return []result.Step{t.record(why, min(longerTimes*t.Look.Span(), longestWatch))}
 }
 
 // findHolder suggests reading the heap where a profile names only who allocates.

@@ -85,6 +85,8 @@ func (t teller) grew(f *result.Finding, s *attribute.Site) {
 	}
 	if s.Entry.Kind == catalog.InboundRequests {
 		f.Evidence = append(f.Evidence, "all this should go when the client does; if it stays, the handlers are stuck")
+	} else if s.Abandoned {
+		f.Evidence = append(f.Evidence, `they serve requests that seem abandoned; if "ss -tn" shows the clients, those may hold them open`)
 	}
 }
 
