@@ -107,6 +107,8 @@ type Signs struct {
 	Stream Symbols `yaml:"stream"`
 	// Unary matches the frames which show that a call under one of those is no stream.
 	Unary Symbols `yaml:"unary"`
+	// Consumer matches the frames that run the user's code for each item of a queue with no bound.
+	Consumer Symbols `yaml:"consumer"`
 	// Acquire matches the library calls that acquire the resource. Their caller is the function
 	// to change. They are no sign by themselves.
 	Acquire Symbols `yaml:"acquire"`

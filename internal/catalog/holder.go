@@ -7,7 +7,8 @@ import (
 )
 
 // A TypeName is a named type as reflect prints it, such as "transport.tlsCacheKey": the package's
-// name and not its path, which a binary does not keep for the parts of a map or a slice type.
+// name and not its path, which a binary does not keep for the parts of a map or a slice type. One that
+// starts with a dot is a field.
 type TypeName string
 
 // TypeNames match a step of a holder's path if any one of them does.
@@ -17,7 +18,7 @@ type TypeNames []TypeName
 func (names TypeNames) Match(step string) bool {
 	for _, word := range strings.FieldsFunc(step, func(r rune) bool { return strings.ContainsRune(" *[](){},;", r) }) {
 		for _, name := range names {
-			if word == string(name) {
+			if word == string(name) || name[0] == '.' && strings.Contains(word+".", string(name)+".") && word[0] == '.' {
 				return true
 			}
 		}
@@ -27,8 +28,8 @@ func (names TypeNames) Match(step string) bool {
 
 func (n TypeName) validate() error {
 	pkg, name, _ := strings.Cut(string(n), ".")
-	if !token.IsIdentifier(pkg) || !token.IsIdentifier(name) {
-		return errors.New("could never match: write package.Type, with no folders, stars or type parameters")
+	if pkg != "" && !token.IsIdentifier(pkg) || !token.IsIdentifier(name) {
+		return errors.New("could never match: write package.Type or .field, with no folders, stars or type parameters")
 	}
 	return nil
 }

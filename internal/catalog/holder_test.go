@@ -16,6 +16,16 @@ func TestATypeNameMatchesWholeTypesOnly(t *testing.T) {
 	}
 }
 
+func TestAFieldMatchesWholeFieldsOnly(t *testing.T) {
+	for step, want := range map[string]bool{
+		".queue.data []int": true, ".inner.queue *ring.Ring": true, ".queues []int": false, "*work.queue": false,
+	} {
+		if got := (TypeNames{".queue"}).Match(step); got != want {
+			t.Errorf("%q: got %t", step, got)
+		}
+	}
+}
+
 func TestAHolderSignThatCouldNeverMatchIsRefused(t *testing.T) {
 	for _, name := range []TypeName{"", "Transport", "*http.Transport", "net/http.Transport", "list.List[int]"} {
 		e := Entry{Class: Leak, Title: "t", Explanation: "e", Fix: "f", CountsFrom: Size{MiB: 1}, Signs: Signs{Holder: TypeNames{"http.Transport"}}}

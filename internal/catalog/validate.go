@@ -32,7 +32,7 @@ func (e *Entry) validate() error {
 		return errors.New("goroutine signs need counts_from.goroutines")
 	}
 	s := e.Signs
-	for _, symbol := range slices.Concat(s.Heap, s.Goroutine, s.Acquire, s.Related, s.Row, s.Together, s.Decoding, s.Metadata, s.ManagedFields, s.Stream, s.Unary) {
+	for _, symbol := range slices.Concat(s.Heap, s.Goroutine, s.Acquire, s.Related, s.Row, s.Together, s.Decoding, s.Metadata, s.ManagedFields, s.Stream, s.Unary, s.Consumer) {
 		if err := symbol.validate(); err != nil {
 			return fmt.Errorf("symbol %q %w", symbol, err)
 		}

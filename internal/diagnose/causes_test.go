@@ -56,6 +56,20 @@ func TestCopiesThatOutweighTheInformersObjectsAreTheCopiers(t *testing.T) {
 		causes("unbounded-growth remember")
 }
 
+func TestDecodedObjectsAreABacklogIfAHandlerIsAlwaysAtWork(t *testing.T) {
+	handler := func(busy curve) outcome {
+		return newProgram(8).heap(line(0, 4), secret, decodeLoop).
+			goroutines(busy, "time.Sleep", app+"call", app+"onAdd", "k8s.io/client-go/tools/cache.(*processorListener).run").diagnose(t)
+	}
+	handler(level(1)).causes("handler-backlog onAdd")
+	handler(func(i int) float64 { return float64(i % 2) }).causes("informer-cache")
+}
+
+func TestWhatATransformMakesIsTheInformersCache(t *testing.T) {
+	newProgram(8).heap(line(0, 2), secret, decodeLoop).heap(line(0, 8), app+"slim", "k8s.io/client-go/tools/cache.(*RealFIFO).addToItems_locked").
+		diagnose(t).causes("informer-cache")
+}
+
 func TestInformersThatAreNotStoppedAreOneFinding(t *testing.T) {
 	const cache = "k8s.io/client-go/tools/cache."
 	newProgram(8).goroutines(line(50, 5), cache+"(*Reflector).RunWithContext").goroutines(line(50, 10), cache+"(*processorListener).run").
@@ -129,7 +143,7 @@ func TestAHelperThatRunsItsCallersLiteralJoinsNoLeaks(t *testing.T) {
 
 func TestGrowthInADependencyGetsItsHolderAndItsModule(t *testing.T) {
 	h := collection(28_000, 28_000, 0)
-	h.AllocatedAt, h.StoredAt, h.Through = nil, nil, nil
+	h.AllocatedAt, h.StoredAt, h.Through = allocatedBy("acme.io/Engine/cache.Put", h), nil, nil
 	d := newProgram(8).heap(line(50, 4), "acme.io/Engine/cache.Put acme.io/!engine@v1.2.0/cache/cache.go").mib(evidence.LiveHeap, line(50, 4)).held(h).
 		diagnose(t).causes("unbounded-growth").says("--own acme.io/Engine").omits("no holder")
 	if d.Findings[0].HeldBy == nil {

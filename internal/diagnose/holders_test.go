@@ -83,6 +83,28 @@ func TestTheCulpritOfGrowthIsTheKeeperOfTheHolderThatGrew(t *testing.T) {
 	early.diagnose(t).says("taken before most of it grew")
 }
 
+// allocatedBy says that a library's function allocated all of a holder.
+func allocatedBy(function string, h evidence.Holder) []evidence.Allocator {
+	return []evidence.Allocator{{Caller: evidence.Caller{Frame: evidence.Frame{Function: function}}, Bytes: h.RetainedBytes, Samples: 50}}
+}
+
+func TestDecodedObjectsBelongToTheHolderThatGrewHoweverLargeTheCache(t *testing.T) {
+	decoded := func(kind string, entries uint64, gained int64) evidence.Holder {
+		h := collection(entries, gained, 0)
+		if h.AllocatedAt, h.Through, h.Kind = allocatedBy(secret, h), nil, kind; kind != "" {
+			h.StoredAt, h.Fix = nil, "Mend it."
+		}
+		return h
+	}
+	beside := func(cacheGain int64, other evidence.Holder) outcome {
+		return newProgram(8).heap(line(500, 4), secret, decodeLoop).mib(evidence.LiveHeap, line(500, 4)).
+			held(decoded("informer-cache", 500_000, cacheGain), other).diagnose(t)
+	}
+	beside(0, decoded("", 28_000, 28_000)).causes("unbounded-growth keep").omits("selector")
+	beside(0, decoded("handler-backlog", 28_000, 28_000)).causes("handler-backlog")
+	beside(28_000, decoded("", 28_000, 0)).causes("informer-cache")
+}
+
 func TestWithNoProfilesAHolderThatGrewByMuchIsSuspect(t *testing.T) {
 	newProgram(2).mib(evidence.LiveHeap, line(10, 30)).held(collection(31_000, 30_000, 0)).diagnose(t).is(result.Suspect).causes("unbounded-growth keep")
 }

@@ -1,6 +1,9 @@
 package evidence
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Holdings are who held a run's heap when it was last copied.
 type Holdings struct {
@@ -56,6 +59,11 @@ func (h *Holder) Under(function string) uint64 {
 		}
 	}
 	return 0
+}
+
+// HasOwnKeeper reports whether the user's code stores into the holder.
+func (h *Holder) HasOwnKeeper() bool {
+	return slices.ContainsFunc(h.StoredAt, func(c Caller) bool { return c.Own })
 }
 
 // A Pile says what the end of a holder's path is. A type that is only a guess ends in a question mark.

@@ -8,6 +8,7 @@ import (
 	"github.com/caulk-dev/caulk/internal/diagnose/measure"
 	"github.com/caulk-dev/caulk/internal/evidence"
 	"github.com/caulk-dev/caulk/internal/result"
+	"github.com/caulk-dev/caulk/internal/trend"
 )
 
 const (
@@ -86,6 +87,23 @@ func (r *Run) blameCaller(l *Site) {
 	if others >= siteFloor {
 		l.heap = l.heap.where(func(t *track) bool { c := callerOf(t.place); return c == "" || c == top.key })
 		l.function = top.key
+	}
+}
+
+// blameConsumer puts growth down to a queue that backs up, if the user's code is working on one of its
+// items in every goroutine profile. A consumer that keeps up is seldom seen at all.
+func (r *Run) blameConsumer(l *Site) {
+	for _, entry := range r.known.Entries() {
+		if len(r.dumps.x) < trend.MinPoints || len(entry.Signs.Consumer) == 0 || !slices.Contains(entry.Includes, l.Entry.Kind) {
+			continue
+		}
+		busy := r.dumps.where(func(t *track) bool { return len(t.own) > 0 && t.under(entry.Signs.Consumer) })
+		for _, handler := range groupBy(busy, func(t *track) string { return scope(t.names[t.own[len(t.own)-1]]) }) {
+			if slices.Min(r.dumps.population(handler.tracks).Size.Y) > 0 {
+				l.Entry, l.Culprit = entry, r.atLine(handler.tracks, handler.key)
+				return
+			}
+		}
 	}
 }
 

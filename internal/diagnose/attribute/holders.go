@@ -136,23 +136,35 @@ func (l *Site) Hold(all []evidence.Holder, known *catalog.Catalog) {
 	for i := range all {
 		h := &all[i]
 		held := heldFor(l, h, known)
-		if held == 0 || byLine && !fedBy(l.Culprit, h) || !byLine && float64(held) < heldShare*l.Bytes {
-			continue
-		}
 		score := [2]uint64{0, held}
 		if l.Basis == Grew {
 			score[0] = min(held, growthOf(h))
+		}
+		much := float64(held) >= heldShare*l.Bytes || l.Gain.Value > 0 && float64(score[0]) >= majority*l.Gain.Value
+		if held == 0 || byLine && !fedBy(l.Culprit, h) || !byLine && !much {
+			continue
 		}
 		if slices.Compare(score[:], most[:]) > 0 {
 			l.HeldBy, most = h, score
 		}
 	}
-	if h := l.HeldBy; h != nil && h.Fix != "" && l.Entry.Kind == catalog.UnboundedGrowth {
-		if entry, ok := known.Lookup(catalog.Kind(h.Kind)); ok {
-			l.Entry, l.Advice.Fix = entry, h.Fix
-		}
+	if entry, ok := known.Lookup(l.heldKind()); ok && entry.Kind != l.Entry.Kind {
+		l.Entry, l.Advice = entry, catalog.Advice{Fix: l.HeldBy.Fix}
 	}
 	l.blameKeeper()
+}
+
+// heldKind returns the kind that the site's holder shows it to be. Stacks tell only that an informer
+// decoded some objects, and not that it is what keeps them.
+func (l *Site) heldKind() catalog.Kind {
+	switch h, decoded := l.HeldBy, l.Entry.Kind == catalog.InformerCache; {
+	case h == nil:
+	case h.Fix != "" && (decoded || l.Entry.Kind == catalog.UnboundedGrowth):
+		return catalog.Kind(h.Kind)
+	case decoded && h.Kind == "" && h.HasOwnKeeper():
+		return catalog.UnboundedGrowth
+	}
+	return l.Entry.Kind
 }
 
 // blameKeeper makes the user's function that stores into the holder the culprit. A known cause keeps its
@@ -187,13 +199,13 @@ func fedBy(c *result.Culprit, h *evidence.Holder) bool {
 
 // heldFor returns how many of a holder's bytes belong to a site: all if it is the site's known
 // structure, one that the culprit feeds and that includes the site's kind, or its goroutines.
-// Otherwise it is those that were allocated under the culprit.
+// Otherwise it is those that were allocated under the culprit or, if there is none, on the site's stacks.
 func heldFor(l *Site, h *evidence.Holder, known *catalog.Catalog) uint64 {
 	if l.Entry.Kind == catalog.Kind(h.Kind) {
 		return h.RetainedBytes
 	}
 	if l.Culprit == nil {
-		return l.unnamedIn(h)
+		return max(l.allocatedIn(h), l.unnamedIn(h))
 	}
 	culprit := declared(l.Culprit.Function)
 	if entry, ok := known.Lookup(catalog.Kind(h.Kind)); ok && slices.Contains(entry.Includes, l.Entry.Kind) && h.Under(culprit) > 0 {
@@ -207,13 +219,23 @@ func heldFor(l *Site, h *evidence.Holder, known *catalog.Catalog) uint64 {
 	return h.Under(culprit)
 }
 
-// unnamedIn gives growth that none of the user's code explains to a holder, if both have most of the heap's.
+// allocatedIn returns the bytes of a holder that a library allocated on the site's stacks.
+func (l *Site) allocatedIn(h *evidence.Holder) (bytes uint64) {
+	for _, made := range h.AllocatedAt {
+		function := catalog.Normalize(made.Function)
+		if !made.Own && slices.ContainsFunc(l.heap, func(t *track) bool { return t.now() > 0 && slices.Contains(t.names, function) }) {
+			bytes += made.Bytes
+		}
+	}
+	return bytes
+}
+
+// unnamedIn gives growth that no stack explains to a holder that has most of the heap's.
 func (l *Site) unnamedIn(h *evidence.Holder) uint64 {
-	if l.Basis != Grew || l.Entry.Kind != catalog.UnboundedGrowth || !l.Spread && l.Slope.Value <= 0 {
+	if !l.Spread || l.Basis != Grew || l.Entry.Kind != catalog.UnboundedGrowth {
 		return 0
 	}
-	pace := l.Run.HeapSlope().Value
-	if grown := pace * l.Run.heldSpan(); grown <= 0 || !l.Spread && l.Slope.Value < majority*pace || float64(growthOf(h)) < majority*grown {
+	if grown := l.Run.HeapSlope().Value * l.Run.heldSpan(); grown <= 0 || float64(growthOf(h)) < majority*grown {
 		return 0
 	}
 	return h.RetainedBytes

@@ -109,6 +109,7 @@ func (r *Run) findGrowing() []*Site {
 	if len(r.heaps.x) > 1 {
 		for _, l := range g.leaks {
 			r.blameCaller(l)
+			r.blameConsumer(l)
 		}
 	}
 	sites := g.sites(Grew)

@@ -126,7 +126,7 @@ func (l *Site) Named() bool { return !l.Spread || len(l.Parts) > 0 }
 func (r *Run) describe(l *Site, basis Basis, heaps, dumps census) *Site {
 	l.Run, l.Basis = r, basis
 	l.Advice, _ = l.Entry.Advise(r.code.Versions())
-	if !l.External() {
+	if !l.External() && l.Culprit == nil {
 		l.Culprit = r.culprit(l)
 	}
 	l.Bytes, l.Goroutines = l.heap.sum((*track).now), l.goroutines.sum((*track).now)

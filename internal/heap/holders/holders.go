@@ -150,10 +150,10 @@ func (a *analysis) report(known *catalog.Catalog, own []string) *Report {
 	r.Sampled = origins.sampled
 	for i, c := range a.found {
 		h := a.describe(c)
-		origins.attribute(&h, i)
 		if c.counted != nil && h.Pile.Entries > 0 {
 			h.StoredAt = origins.keepers(a.storesInto(*c.counted, origins.largestFirst(i)))
 		}
+		origins.attribute(&h, i)
 		r.Holders, r.identities = append(r.Holders, h), append(r.identities, a.identityOf(c))
 	}
 	return r

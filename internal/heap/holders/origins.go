@@ -174,6 +174,10 @@ func (o *origins) sign(stack []evidence.Frame) (found *catalog.Entry) {
 // title and fix come only from the size at which it counts. Samples alone say what the objects are
 // and not what holds them, so below that size they give no kind.
 func (o *origins) recognise(h *evidence.Holder, bySamples *catalog.Entry) {
+	// Objects that an informer decoded are not its cache once the user's code has stored them.
+	if bySamples != nil && bySamples.Kind == catalog.InformerCache && h.HasOwnKeeper() {
+		bySamples = nil
+	}
 	byPath, byGoroutines := cmp.Or(o.byPath(h.Path), o.byTimers(h)), o.byGoroutines(h)
 	entry := cmp.Or(byPath, byGoroutines, bySamples)
 	if entry == nil || h.Pile.Shape == evidence.PilePool { // A pool gives its items back, whoever made them.
