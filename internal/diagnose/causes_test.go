@@ -133,6 +133,18 @@ func TestALibrarysGoroutineIsEndedByClosingItsValue(t *testing.T) {
 		diagnose(t).causes("stuck-goroutine list").says("Close or Stop on every path").omits("add such a case")
 }
 
+func TestASelectInsideALibraryIsNotTheUsersToChange(t *testing.T) {
+	newProgram(8).goroutines(line(0, 100), "runtime.selectgo", "io.(*pipe).write", "io.(*PipeWriter).Write", app+"export").diagnose(t).
+		causes("stuck-goroutine export").says("call of io.(*PipeWriter).Write does not return").omits("add such a case")
+}
+
+func TestWhatWaitsForStuckWorkersIsPartOfTheirLeak(t *testing.T) {
+	for _, workers := range []float64{40, 700} {
+		newProgram(8).goroutines(line(0, 100), "sync.(*WaitGroup).Wait", app+"fanOut.func2").goroutines(line(0, workers), "runtime.chansend", app+"fanOut.func1").
+			diagnose(t).causes("stuck-goroutine fanOut.func1").says("Nobody is left to receive")
+	}
+}
+
 func TestAHelperThatRunsItsCallersLiteralJoinsNoLeaks(t *testing.T) {
 	const file = " acme.io/op/store/store.go"
 	const store = "acme.io/op/store."

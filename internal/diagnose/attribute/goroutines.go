@@ -61,6 +61,8 @@ type Crowd struct {
 	Wait     Wait
 	// InLibrary says that none of the user's code is in their stacks.
 	InLibrary bool
+	// Call is the library's function that the user's code called, and in which they wait, or "".
+	Call string
 	// Waiting is what a dump said of them, or nil.
 	Waiting *evidence.Wait
 }
@@ -80,12 +82,19 @@ func (t *track) waitsIn() string {
 	return t.landmark()
 }
 
+func (t *track) call() string {
+	if library := t.library(); len(t.own) > 0 && len(library) > 0 && !isRuntime(library[len(library)-1]) {
+		return library[len(library)-1]
+	}
+	return ""
+}
+
 func crowds(ts tracks) []Crowd {
 	const leastShare = 0.05
 	var all []Crowd
 	for _, g := range groupBy(ts, (*track).waitsIn) {
 		if top := g.largest(); g.growth() > 0 && (len(all) == 0 || g.growth() >= leastShare*ts.growth()) {
-			all = append(all, Crowd{g.key, g.growth(), top.wait(), len(top.own) == 0, top.waiting})
+			all = append(all, Crowd{g.key, g.growth(), top.wait(), len(top.own) == 0, top.call(), top.waiting})
 		}
 	}
 	return all

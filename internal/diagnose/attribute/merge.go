@@ -42,11 +42,12 @@ func (g *grouping) absorb(into *Site, belongs func(*Site) bool) {
 	})
 }
 
-// joinTwins joins goroutines that are started together. Where one reads a connection, the others end with it.
+// joinTwins joins goroutines that are started together. Where one reads a connection the others end with
+// it, and one that waits for a group ends with the others.
 func (g *grouping) joinTwins(l *Site) {
 	g.absorb(l, func(other *Site) bool {
 		twin := startedTogether(l, other)
-		if twin && other.function != "" && other.goroutines.largest().wait() == Network {
+		if twin && other.function != "" && (other.goroutines.largest().wait() == Network || l.goroutines.largest().wait() == WaitGroup) {
 			l.function = other.function
 		}
 		return twin
@@ -56,13 +57,15 @@ func (g *grouping) joinTwins(l *Site) {
 // twinShare is how closely two counts agree where one thing starts a goroutine at each place.
 const twinShare = 0.03
 
-// startedTogether reports whether two sets of stuck goroutines are in one package and gained as many.
+// startedTogether reports whether two sets of stuck goroutines are of one type or function, and gained as
+// many or are a group and what waits for it.
 func startedTogether(a, b *Site) bool {
 	if a.Entry.Kind != catalog.StuckGoroutine || a.Entry != b.Entry || len(a.goroutines) == 0 || len(b.goroutines) == 0 {
 		return false
 	}
 	x, y := a.goroutines.largest(), b.goroutines.largest()
-	return packageOf(x.site) == packageOf(y.site) && receiver(x.site) == receiver(y.site) && math.Abs(x.growth()-y.growth()) <= twinShare*x.growth()
+	return packageOf(x.site) == packageOf(y.site) && receiver(x.site) == receiver(y.site) &&
+		(math.Abs(x.growth()-y.growth()) <= twinShare*x.growth() || (x.wait() == WaitGroup) != (y.wait() == WaitGroup))
 }
 
 // receiver names the type that a method is of, or else the declared function.

@@ -35,10 +35,14 @@ func waitFix(s *attribute.Site) string {
 	named := slices.IndexFunc(s.Crowds, func(c attribute.Crowd) bool {
 		return s.Culprit != nil && c.Function == catalog.Normalize(s.Culprit.Function)
 	})
-	if s.Culprit != nil && s.Crowds[0].InLibrary && !s.Crowds[0].Wait.Brief() {
+	c := s.Crowds[max(named, 0)]
+	switch {
+	case c.InLibrary && s.Culprit != nil && !c.Wait.Brief():
 		return "A library starts them for something that this function gets from it. Call that value's Close or Stop on every path, or cancel the context that it was given."
+	case c.Call != "" && (c.Wait == attribute.Selecting || c.Wait == attribute.Receiving):
+		return "Its call of " + catalog.ShortName(c.Call) + " does not return. Give that a context or a stop channel that ends with the work, or a time limit, or close what it waits on."
 	}
-	return waits[s.Crowds[max(named, 0)].Wait].fix
+	return waits[c.Wait].fix
 }
 
 // crowd says how many goroutines there are, after a sign if they were gained, and where.
