@@ -64,6 +64,20 @@ func TestAnImageThatIsLevelForDaysIsCleared(t *testing.T) {
 	judged(t, leaked, ran("b", "v2", 200, 201, level(100))).is(result.Leak).says("This rests on image v1")
 }
 
+func TestALaterImageIsNotClearedWhileTheEarlierOnesPaceCouldHideInIt(t *testing.T) {
+	leaked := ran("a", "v1", 0, 299, line(200, 0.5))
+	// The leak goes on, and a weekend that begins on the second day cancels it.
+	weekend := func(i int) float64 { return 200 + 0.5*float64(i) - 40*float64(i/30) }
+	judged(t, leaked, ran("b", "v2", 300, 345, weekend)).is(result.Inconclusive).by("earlier-pace").says("too soon to rule out")
+	judged(t, leaked, ran("b", "v2", 300, 345, weekend), ran("c", "v2", 300, 345, level(200))).is(result.Inconclusive)
+	judged(t, leaked, ran("b", "v2", 300, 345, level(200))).is(result.NoLeak)
+
+	// The falling side of a day could cancel the slower of these, and not the faster.
+	young := ran("b", "v2", 100, 120, level(200))
+	judged(t, ran("a", "v1", 0, 99, line(200, 1)), young).is(result.Inconclusive).by("earlier-pace")
+	judged(t, ran("a", "v1", 60, 99, line(200, 40)), young).is(result.NoLeak)
+}
+
 func TestTheRisingSideOfADayIsNoLeak(t *testing.T) {
 	judged(t, ran("a", "v1", 0, 10, daily)).is(result.Inconclusive).says("daily cycle")
 	judged(t, ran("a", "v1", 0, 239, daily), ran("b", "v1", 240, 250, daily)).is(result.NoLeak)

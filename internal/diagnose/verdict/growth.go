@@ -101,6 +101,11 @@ func followsLoad(_ *Case, c *Claim) []Doubt {
 	return doubt(ofGo && !c.lasts() && len(c.Run.Load()) > 0, Doubt{Rule: FollowsLoad, Caps: result.Suspect})
 }
 
+// dailySwing returns how far the time of day could move a figure in the course of a run.
+func (r *Run) dailySwing(from float64) float64 {
+	return cycleSwing * from * math.Sin(math.Pi*min(r.Span()/measure.Day, 0.5))
+}
+
 // cycleOrWarmUp doubts growth over less than a day that the time of day, or a cache that warms up, could
 // explain. A short look with heap profiles is left to those, which tell more than its pace does.
 func cycleOrWarmUp(_ *Case, c *Claim) []Doubt {
@@ -122,7 +127,7 @@ func cycleOrWarmUp(_ *Case, c *Claim) []Doubt {
 	if c.Kind == Outside || figure.Quantity == measure.StackMemory { // these may start from nothing
 		low = max(low, total.First())
 	}
-	if gain <= cycleSwing*low*math.Sin(math.Pi*min(r.Span()/measure.Day, 0.5)) {
+	if gain <= r.dailySwing(low) {
 		return []Doubt{d}
 	}
 	age, _ := r.Age()

@@ -29,8 +29,8 @@ var doubtRules = []func(*Case, *Claim) []Doubt{
 	usualLevel, outlived, replaced, located, // runs.go
 	stillMoving, blind, couldHide, // level.go
 	neverFell, newborn, // spare.go
-	entriesMayAccrue,                   // holders.go
-	notCurrent, otherRun, otherProcess, // runs.go
+	entriesMayAccrue,                                // holders.go
+	notCurrent, otherRun, earlierPace, otherProcess, // runs.go
 	cleared, // large.go
 }
 

@@ -21,6 +21,7 @@ const (
 const (
 	NotCurrent   RuleID = "not-current"
 	OtherRun     RuleID = "other-run"
+	EarlierPace  RuleID = "earlier-pace"
 	OtherProcess RuleID = "other-process"
 )
 
@@ -150,6 +151,36 @@ func otherRun(in *Case, c *Claim) []Doubt {
 		}
 	}
 	return nil
+}
+
+// earlierPace doubts health while the leak of an earlier build could go on unseen in every later one.
+func earlierPace(in *Case, c *Claim) []Doubt {
+	if c.Kind != Level {
+		return nil
+	}
+	for _, earlier := range in.Claims {
+		r, proven := earlier.Run, strength(in.Alone(earlier)) > strength(result.Suspect)
+		if proven && earlier.IsGrowth() && r.Peers[0] == c.Run.Peers[0] && r.BuildsAgo > 0 &&
+			!r.Peers.Where(func(later *Run) bool { return later.BuildsAgo < r.BuildsAgo }).ruleOut(earlier) {
+			return []Doubt{{Rule: EarlierPace, Caps: result.Inconclusive, Other: r, Figure: earlier.Figure}}
+		}
+	}
+	return nil
+}
+
+// ruleOut reports whether, for some time, no replica can have grown half as fast as a claim says. The falling side
+// of a day can cancel a leak that took days to show.
+func (runs Runs) ruleOut(earlier *Claim) bool {
+	runs, figure := runs.Where((*Run).Followed), earlier.Figure
+	mayGrow := runs.Where(func(r *Run) bool {
+		t := r.Trend(figure.Quantity)
+		if t.Shape == trend.Short && !figure.Quantity.Counts() {
+			t = r.Main()
+		}
+		return t.Shape == trend.Short || t.Hidden >= figure.Slope.Value/2 ||
+			earlier.Run.Mature() && !r.Mature() && figure.Slope.Value*r.Span() <= r.dailySwing(t.Median())
+	})
+	return slices.ContainsFunc(runs, func(r *Run) bool { return !slices.Contains(mayGrow, r) && !slices.ContainsFunc(mayGrow, r.overlaps) })
 }
 
 // otherProcess doubts health while the evidence follows another program that is not cleared.

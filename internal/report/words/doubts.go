@@ -110,6 +110,8 @@ func (t teller) doubtedLevel(d verdict.Doubt) string {
 		return "No growth shows while there is data" + when(r.Restarted || r.BuildsAgo > 0, ", but that is of an earlier run") + "."
 	case verdict.OtherRun:
 		return but + "in " + t.name(d.Other) + ", " + lowerFirst(subject(d.Figure)) + " " + went(d.Figure) + "."
+	case verdict.EarlierPace:
+		return but + "it is too soon to rule out a leak as fast as that of an earlier build."
 	case verdict.OtherProcess:
 		return but + "the evidence is of another process too, which is not cleared."
 	}
