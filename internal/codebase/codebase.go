@@ -29,20 +29,28 @@ type Code struct {
 	versioned bool
 }
 
-// versioned finds the module and version in a file name from the module cache or from -trimpath.
-func versioned(file string) (module, version string, ok bool) {
+// inMovedCache is a module's folder where GOMODCACHE is set. Its path starts at the first name of a host.
+var inMovedCache = regexp.MustCompile(`^(?:[A-Za-z]:)?(?:/[^/]*)*?/((?:[a-z0-9-]+\.)+[a-z]{2,}(?:/.*)?)$`)
+
+// Versioned finds the module and version in a file name from the module cache or from -trimpath.
+func Versioned(file string) (module, version string, ok bool) {
 	module, rest, ok := strings.Cut(file, "@v")
+	if !ok {
+		return "", "", false
+	}
 	if _, path, cached := strings.Cut(module, "/pkg/mod/"); cached {
 		module = path
+	} else if m := inMovedCache.FindStringSubmatch(module); m != nil {
+		module = m[1]
 	}
 	version, _, _ = strings.Cut(rest, "/")
-	return module, "v" + version, ok && strings.Contains(version, ".")
+	return module, "v" + version, strings.Contains(version, ".")
 }
 
 // ModuleOf returns the path of the fetched module that a frame is in, or "".
 func ModuleOf(f evidence.Frame) string {
 	// The module cache spells a capital letter as "!" and a small one, so the function's name has the true path.
-	module, _, ok := versioned(f.File)
+	module, _, ok := Versioned(f.File)
 	module = strings.ReplaceAll(module, "!", "")
 	if start := f.Function[:min(len(module), len(f.Function))]; ok && strings.EqualFold(start, module) {
 		return start
@@ -53,7 +61,7 @@ func ModuleOf(f evidence.Frame) string {
 // dependencyRoot returns the folder of a module that was fetched, with a final slash, or "". The main
 // module lies in one too after `go install module@version`, or if Bazel built it for another workspace.
 func dependencyRoot(file string) string {
-	if _, version, ok := versioned(file); ok {
+	if _, version, ok := Versioned(file); ok {
 		folder, _, _ := strings.Cut(file, "@v")
 		return folder + "@" + version + "/"
 	}
@@ -74,7 +82,7 @@ func New(frames []evidence.Frame, goVersion string, known *catalog.Catalog, pref
 		c.versions[catalog.Runtime] = goVersion
 	}
 	for _, f := range frames {
-		if module, version, ok := versioned(f.File); ok {
+		if module, version, ok := Versioned(f.File); ok {
 			c.versions[module], c.versioned = version, true
 		}
 		// A closure does not tell: a library's is named after the function that it was inlined into.
@@ -131,7 +139,7 @@ func (c *Code) belongs(f evidence.Frame) bool {
 
 // dependencyFile reports whether a file lies where Go or Bazel keep other people's modules.
 func dependencyFile(file string) bool {
-	_, _, cached := versioned(file)
+	_, _, cached := Versioned(file)
 	return cached || strings.Contains("/"+file, "/vendor/") || strings.HasPrefix(file, "external/")
 }
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/caulk-dev/caulk/internal/codebase"
 	"github.com/caulk-dev/caulk/internal/evidence"
 )
 
@@ -209,7 +209,7 @@ func moduleChange(before, after *evidence.Lifetime) string {
 	was, is := moduleVersions(before), moduleVersions(after)
 	for _, module := range slices.Sorted(maps.Keys(is)) {
 		if differ(was[module], is[module]) {
-			return fmt.Sprintf("%s v%s, then v%s", module, was[module], is[module])
+			return fmt.Sprintf("%s %s, then %s", module, was[module], is[module])
 		}
 	}
 	return ""
@@ -219,11 +219,8 @@ func moduleVersions(lifetime *evidence.Lifetime) map[string]string {
 	versions := map[string]string{}
 	for _, stack := range lifetime.Stacks {
 		for _, frame := range stack.Frames {
-			if module, rest, ok := strings.Cut(frame.File, "@v"); ok {
-				if _, inCache, ok := strings.Cut(module, "/pkg/mod/"); ok {
-					module = inCache
-				}
-				versions[module], _, _ = strings.Cut(rest, "/")
+			if module, version, ok := codebase.Versioned(frame.File); ok {
+				versions[module] = version
 			}
 		}
 	}

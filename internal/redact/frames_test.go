@@ -70,6 +70,7 @@ func TestPublicNamesStayWithoutTheFoldersOfTheBuild(t *testing.T) {
 		{"net/http.HandlerFunc.ServeHTTP", "/usr/local/go/src/net/http/server.go", "net/http/server.go"},
 		{"sync.runtime_Semacquire", cache + "golang.org/toolchain@v0.0.1-go1.26.8.linux-amd64/src/runtime/sema.go", "runtime/sema.go"},
 		{"k8s.io/klog/v2.Info", "k8s.io/klog/v2@v2.130.1/klog.go", "k8s.io/klog/v2@v2.130.1/klog.go"},
+		{"k8s.io/utils/lru.New", "/home/xyzzy/.cache/mod/k8s.io/utils@v0.1.0/lru/lru.go", "k8s.io/utils@v0.1.0/lru/lru.go"},
 		{"gopkg.in/yaml%2ev3.Unmarshal", cache + "gopkg.in/yaml.v3@v3.0.1/yaml.go", "gopkg.in/yaml.v3@v3.0.1/yaml.go"},
 		{"github.com/IBM/sarama.withRecover", cache + "github.com/!i!b!m/sarama@v1.43.0/utils.go", "github.com/!i!b!m/sarama@v1.43.0/utils.go"},
 		{"k8s.io/utils/lru.New", cache + "k8s.io/utils@v0.0.0-20260301120000-0123456789ab/lru/lru.go", "k8s.io/utils@v0.0.0-0/lru/lru.go"},

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/semver"
 
+	"github.com/caulk-dev/caulk/internal/codebase"
 	"github.com/caulk-dev/caulk/internal/evidence"
 )
 
@@ -105,11 +106,8 @@ func cutGoroot(file string) (root, rest string) {
 type moduleFile struct{ path, version, file string }
 
 func cutModule(file string) (moduleFile, bool) {
-	modulePath, rest, _ := strings.Cut(file, "@v")
-	if _, cached, ok := strings.Cut(modulePath, "/pkg/mod/"); ok {
-		modulePath = cached
-	}
-	version, inside, _ := strings.Cut("v"+rest, "/")
+	modulePath, version, _ := codebase.Versioned(file)
+	_, inside, _ := strings.Cut(file, "@"+version+"/")
 	return moduleFile{path: modulePath, version: version, file: inside}, semver.IsValid(version) && strings.Count(version, ".") >= 2
 }
 
