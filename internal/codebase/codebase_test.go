@@ -42,7 +42,7 @@ func TestAMainModuleThatBazelFetchedIsTheUsers(t *testing.T) {
 }
 
 func TestAModuleIsKnownWhereverItsCacheIs(t *testing.T) {
-	for _, cache := range []string{"", "/go/pkg/mod/", "/home/jo.doe/go/pkg/mod/", "/gomodcache/", "/root/.cache/go1.26/mod/", "D:/cache/"} {
+	for _, cache := range []string{"", "/go/pkg/mod/", "/example.com/go/pkg/mod/", "/gomodcache/", "/build/.cache/go1.26/mod/", "D:/cache/"} {
 		for _, want := range []string{"k8s.io/client-go", "go.opencensus.io", "gopkg.in/yaml.v3", "github.com/nats-io/nats.go"} {
 			file := cache + want + "@v1.2.3/inner/file.go"
 			if module, version, ok := codebase.Versioned(file); module != want || version != "v1.2.3" || !ok {

@@ -113,6 +113,7 @@ func (p *page) signs(e *catalog.Entry) {
 	}{
 		{"Heap", symbolNames(e.Signs.Heap)},
 		{"Goroutines", symbolNames(e.Signs.Goroutine)},
+		{"Busy under", symbolNames(e.Signs.Consumer)},
 		{"Rows of top", symbolNames(e.Signs.Row)},
 		{"Metrics", e.Signs.Metric},
 		{"Logs", e.Signs.Log},
